@@ -1,0 +1,82 @@
+"""A table after reading: typed columns that remember their place in the source."""
+
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+import pandas as pd
+
+from reportgen.errors import ReportgenError, nearest
+
+Kind = Literal["number", "text", "boolean", "date", "empty"]
+
+
+@dataclass(frozen=True)
+class Column:
+    """How one column was read."""
+
+    name: str
+    kind: Kind
+    blanks: int = 0
+    unit: str | None = None  # from the cells or the header: "$", "%", "kg"
+    label: str | None = None  # a variable label stored in the file
+    strays: dict[str, list[Hashable]] = field(default_factory=dict)  # unreadable cell -> its source rows
+    date_format: str | None = None
+    order_assumed: bool = False  # day first and month first both fit every date
+
+
+@dataclass(frozen=True)
+class Skipped:
+    """A part of the source that is not data."""
+
+    reason: Literal["title", "note", "total", "blank_rows", "blank_columns", "repeated_header"]
+    places: list[int]  # source row numbers, or column numbers for blank columns
+
+
+@dataclass(frozen=True)
+class Source:
+    """Where a table came from. `path` is never shown in a report."""
+
+    name: str | None = None  # the file's name, without folders
+    path: Path | None = None
+    checksum: str | None = None  # SHA-256 of the file, or of the values of a table in memory
+    sheet: str | None = None
+    encoding: str | None = None
+    separator: str | None = None
+    header_row: int | None = None
+
+
+@dataclass(frozen=True)
+class Table:
+    """`frame` has a RangeIndex, and `rows[i]` is what the user calls its row i.
+
+    By kind, a column of `frame` is float64 (number, empty), a Categorical of str (text), nullable
+    "boolean", or naive datetime64. A blank is NaN, NA or NaT.
+    """
+
+    frame: pd.DataFrame
+    rows: pd.Index
+    columns: dict[str, Column]
+    source: Source = Source()
+    skipped: tuple[Skipped, ...] = ()
+
+    def match(self, name: str) -> str | None:
+        """The column that a typed name means: outer spaces and case are forgiven."""
+        if name.strip() in self.columns:
+            return name.strip()
+        alike = [column for column in self.columns if column.casefold() == name.strip().casefold()]
+        return alike[0] if len(alike) == 1 else None
+
+    def find(self, name: str, option: str) -> str:
+        found = self.match(name)
+        if found is None:
+            raise ReportgenError(
+                f"The table has no column {name!r} ({option}). {nearest(name, self.columns)}"
+            )
+        return found
+
+    def find_all(self, names: Iterable[str], option: str) -> list[str]:
+        """The columns named, where one entry may list several with commas."""
+        parts = [part for name in names for part in ([name] if self.match(name) else name.split(","))]
+        return list(dict.fromkeys(self.find(part, option) for part in parts if part.strip()))
