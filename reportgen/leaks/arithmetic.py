@@ -1,0 +1,186 @@
+"""Propose formulas for the target: sums, then products, then sums of products and their reciprocals."""
+
+from collections.abc import Iterator, Sequence
+from functools import cache
+from itertools import combinations, permutations
+
+import numpy as np
+
+from reportgen.leaks.columns import Columns
+from reportgen.leaks.formula import Formula, Monomial, Sum, add_up, multiply_out, tidy, times
+from reportgen.leaks.measures import commonest, median, present, spread
+from reportgen.leaks.sparse import Fit, pursue, robust_fit
+
+MOST_PARTS = 60  # a year of weeks
+MOST_FACTORS = 8
+MOST_MIXED_TERMS = 5  # with more, products of columns can imitate any smooth curve
+MIXED_COLUMNS = 7  # the columns whose products and ratios are tried
+MIXED_ROWS = 300
+TIGHT = 0.25  # a fit that typically misses by more of the spread than this is not worth judging
+UNIT_SLACK = 0.15  # an absent part pulls the weights of the others this far from 1
+FAR_OUT = 4.0  # a row more spreads than this from the middle is scaled down, so that it cannot steer a fit
+
+
+class Proposals:
+    """Candidate formulas over `names`, simplest first. They are guesses until judged."""
+
+    def __init__(self, columns: Columns, names: Sequence[str]) -> None:
+        y = columns.sample[columns.target]
+        piled = np.flatnonzero(y == commonest(y))
+        # A pile of equal targets, such as zeros, would be fitted exactly by a constant.
+        rows = np.delete(np.arange(len(y)), piled[(len(y) - len(piled)) // 10 + 1 :])
+        rows = np.random.default_rng(columns.seed).permutation(rows)
+        self.y = y[rows]
+        sizes = {name: spread(columns.sample[name][rows]) for name in names if not columns.is_text(name)}
+        self.x = {name: columns.sample[name][rows] for name, size in sizes.items() if size > 0}
+        self.numbers = [name for name in self.x if columns.is_number(name)]
+        distances = [np.abs(x - median(present(x))) / sizes[name] for name, x in self.x.items()]
+        farthest = np.fmax.reduce([np.abs(self.y - median(self.y)) / spread(self.y), *distances])
+        self.weights = 1 / np.fmax(farthest / FAR_OUT, 1) ** 2
+        self.leads: list[str] = []  # the columns that mattered in the fits so far
+
+    def __iter__(self) -> Iterator[Formula]:
+        if len(self.x) < 2:
+            return
+        yield from self._sums(blank_is_zero=False)
+        if any(np.isnan(x).any() for x in self.x.values()):
+            yield from self._sums(blank_is_zero=True)
+        if len(self.numbers) > 1:
+            yield from self._products()
+            yield from self._mixtures(1)
+            yield from self._mixtures(-1)
+
+    def _note(self, names: Sequence[Sequence[str]], fit: Fit) -> None:
+        clearest = np.argsort(-np.abs(fit.slopes / fit.errors))[: MIXED_COLUMNS - 2]
+        self.leads += [name for i in clearest for name in names[i] if name in self.numbers]
+
+    def _sums(self, blank_is_zero: bool) -> Iterator[Formula]:
+        x = {name: np.nan_to_num(values) for name, values in self.x.items()} if blank_is_zero else self.x
+        fit = pursue(self.y, self.weights, lambda _: list(x), x.__getitem__, MOST_PARTS)
+        if fit is None:
+            return
+        self._note([[name] for name in fit.items], fit)
+        if fit.miss > TIGHT:
+            return
+        monomials: list[Monomial] = [((name, 1),) for name in fit.items]
+        for terms in _weighted(fit, monomials, np.array([x[name] for name in fit.items]), self.y):
+            yield Formula.sum(terms, blank_is_zero)
+        # Parts that enter whole, when others are absent from the table.
+        whole = {
+            n: np.sign(s) for n, s in zip(fit.items, fit.slopes, strict=True) if abs(abs(s) - 1) < UNIT_SLACK
+        }
+        if len(whole) > 1:
+            rest = present(self.y - sum(sign * x[name] for name, sign in whole.items()))
+            constant = tidy(median(rest), spread(rest) / 10, fractions=False)
+            parts = [(float(sign), ((name, 1),)) for name, sign in whole.items()]
+            yield Formula.sum([*parts, (constant, ())], blank_is_zero)
+
+    def _products(self) -> Iterator[Formula]:
+        """A product is a sum of logarithms. A rate may enter as 1 − rate or 1 + rate."""
+        plain: list[Sum] = [((1.0, ((name, 1),)),) for name in self.numbers]
+
+        @cache
+        def logarithm(factor: Sum) -> np.ndarray:
+            return np.log(np.abs(add_up(factor, self.x.__getitem__)))
+
+        def offer(fit: Fit[Sum] | None) -> list[Sum]:
+            used = [factor[-1][1][0][0] for factor in fit.items] if fit else []
+            rates = self._pool(used, fit, 2 * MIXED_COLUMNS)
+            return plain + [factor for name in rates for factor in _rate_factors(name, self.x[name])]
+
+        fit = pursue(np.log(np.abs(self.y)), self.weights, offer, logarithm, MOST_FACTORS)
+        if fit is None:
+            return
+        self._note([[factor[-1][1][0][0]] for factor in fit.items], fit)
+        factors = tuple((item, round(s)) for item, s in zip(fit.items, fit.slopes, strict=True) if round(s))
+        if fit.miss > TIGHT or not factors or max(abs(power) for _, power in factors) > 3:
+            return
+        ratios = present(self.y / Formula(1.0, factors).evaluate(self.x.__getitem__))
+        if len(ratios) and (scale := median(ratios)):
+            for allowance in (spread(ratios), 0.0):
+                yield Formula(tidy(scale, min(allowance, abs(scale) / 100) + 1e-9 * abs(scale)), factors)
+
+    def _mixtures(self, power: int) -> Iterator[Formula]:
+        """Sums of products for the target or, with `power` −1, for its reciprocal: a ÷ (a + b)."""
+        y, x = self.y[:MIXED_ROWS] ** power, {name: self.x[name][:MIXED_ROWS] for name in self.numbers}
+        if power < 0 and y.min() < 0:
+            return
+        divisors = {name for name in x if not (x[name] < 0).any() and (x[name] == 0).mean() < 0.2}
+
+        @cache
+        def value(monomial: Monomial) -> np.ndarray:
+            return multiply_out(monomial, x.__getitem__)
+
+        def offer(fit: Fit[Monomial] | None) -> list[Monomial]:
+            chosen = fit.items if fit else []
+            pool = self._pool([name for monomial in chosen for name, _ in monomial], fit, MIXED_COLUMNS)
+            offered: list[Monomial] = [((name, 1),) for name in pool]
+            offered += [times(((a, 1),), ((b, 1),)) for a, b in combinations(pool, 2)]
+            offered += [times(((a, 1),), ((b, -1),)) for a, b in permutations(pool, 2)]
+            offered += [times(m, ((name, step),)) for m in [(), *chosen] for name in pool for step in (1, -1)]
+            allowed = (
+                m for m in offered + chosen if all(abs(p) < 3 and (p > 0 or n in divisors) for n, p in m)
+            )
+            return sorted(filter(None, dict.fromkeys(allowed)), key=len)
+
+        weights = self.weights[:MIXED_ROWS]
+        if power < 0:  # a target near 0 has a huge reciprocal, with a huge rounding error
+            weights = weights / np.fmax(y / median(y), 1) ** 4
+        fit = pursue(y, weights, offer, value, 2 * MOST_MIXED_TERMS)
+        if fit is None or fit.miss > TIGHT:
+            return
+        fit = _prune(fit, np.array([value(item) for item in fit.items]), y, weights)
+        if len(fit.items) <= MOST_MIXED_TERMS:
+            for terms in _weighted(fit, fit.items, np.array([value(item) for item in fit.items]), y):
+                yield Formula.sum(terms) if power > 0 else _reciprocal(terms)
+
+    def _pool(self, used: list[str], fit: Fit | None, size: int) -> list[str]:
+        """The columns in use, then those that best follow what is still missed."""
+        if len(self.numbers) <= size:
+            return self.numbers
+        if fit is None:
+            return list(dict.fromkeys([*reversed(self.leads), *self.numbers]))[:size]
+        rows = np.flatnonzero(fit.weights)
+        x, weights = np.array([self.x[name][rows] for name in self.numbers]), fit.weights[rows]
+        x = np.nan_to_num(x - (np.nan_to_num(x) @ weights / (np.isfinite(x) @ weights))[:, None])
+        follows = np.nan_to_num(np.abs(x @ (weights * fit.misses[rows])) / np.sqrt(x**2 @ weights))
+        best = [self.numbers[i] for i in np.argsort(-follows)[:size]]
+        kept = list(dict.fromkeys(used))[:size]
+        return list(dict.fromkeys([*kept, *best[:2], *self.leads, *best]))[: max(size, len(kept) + 2)]
+
+
+def _rate_factors(name: str, x: np.ndarray) -> list[Sum]:
+    """1 ± x for a column that could be a fraction, and 1 ± x ÷ 100 for one that could be a percentage."""
+    typical = median(present(np.abs(x)))
+    steps = [step for step in (1.0, 0.01) if typical * step < 1 and spread(x) * step > 0.003]
+    return [((1.0, ()), (sign * step, ((name, 1),))) for step in steps for sign in (-1, 1)]
+
+
+def _prune(fit: Fit[Monomial], values: np.ndarray, y: np.ndarray, weights: np.ndarray) -> Fit[Monomial]:
+    """Drop the terms that only fit the rounding."""
+    kept = np.flatnonzero(np.abs(fit.slopes / fit.errors) > 10)
+    if len(kept) == len(fit.items):
+        return fit
+    shorter = robust_fit([fit.items[i] for i in kept], values[kept], y, weights)
+    return shorter if shorter and shorter.miss < 1.5 * fit.miss else fit
+
+
+def _weighted(fit: Fit, monomials: list[Monomial], values: np.ndarray, y: np.ndarray) -> Iterator[Sum]:
+    """The fitted sum with round weights, then with the weights as fitted."""
+    for errors in (5, 0):
+        pairs = zip(fit.slopes, fit.errors, strict=True)
+        slopes = [tidy(slope, errors * error + 1e-8 * abs(slope)) for slope, error in pairs]
+        rest = present(y - np.array(slopes) @ values)
+        middle = median(rest)
+        near = rest[np.abs(rest - middle) <= 3 * median(np.abs(rest - middle))]
+        constant = tidy(near.mean(), near.std() * errors / np.sqrt(len(near)) + 1e-7 * spread(y), False)
+        if any(slopes):
+            yield tuple(term for term in [*zip(slopes, monomials, strict=True), (constant, ())] if term[0])
+
+
+def _reciprocal(terms: Sum) -> Formula:
+    """1 ÷ (1 + b ÷ a) as a ÷ (a + b)."""
+    divisors = {name: -power for _, monomial in terms for name, power in monomial if power < 0}
+    top: Monomial = tuple(sorted(divisors.items()))
+    bottom = tuple((weight, times(monomial, top)) for weight, monomial in reversed(terms))
+    return Formula(1.0, ((((1.0, top),), 1), (bottom, -1)))
