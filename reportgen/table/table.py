@@ -24,6 +24,8 @@ class Column:
     strays: dict[str, list[Hashable]] = field(default_factory=dict)  # unreadable cell -> its source rows
     date_format: str | None = None
     order_assumed: bool = False  # day first and month first both fit every date
+    decimal_assumed: str | None = None  # a cell such as "1,234" whose comma was taken for a thousands mark
+    mixed_units: dict[str, str] = field(default_factory=dict)  # unit -> a cell; the column is then text
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,7 @@ class Table:
     columns: dict[str, Column]
     source: Source = Source()
     skipped: tuple[Skipped, ...] = ()
+    cells: pd.DataFrame | None = None  # `frame` as it stood in the source, when asked for
 
     def match(self, name: str) -> str | None:
         """The column that a typed name means: outer spaces and case are forgiven."""
