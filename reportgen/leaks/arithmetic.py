@@ -8,7 +8,7 @@ import numpy as np
 
 from reportgen.leaks.columns import Columns
 from reportgen.leaks.formula import Formula, Monomial, Sum, add_up, multiply_out, tidy, times
-from reportgen.leaks.measures import commonest, median, present, spread
+from reportgen.leaks.measures import NEGLIGIBLE, commonest, median, present, spread
 from reportgen.leaks.sparse import Fit, pursue, robust_fit
 
 MOST_PARTS = 60  # a year of weeks
@@ -38,6 +38,7 @@ class Proposals:
         farthest = np.fmax.reduce([np.abs(self.y - median(self.y)) / spread(self.y), *distances])
         self.weights = 1 / np.fmax(farthest / FAR_OUT, 1) ** 2
         self.leads: list[str] = []  # the columns that mattered in the fits so far
+        self.product: tuple[tuple[Sum, int], ...] = ()  # the nearest plain product, a start for mixtures
 
     def __iter__(self) -> Iterator[Formula]:
         if len(self.x) < 2:
@@ -93,12 +94,15 @@ class Proposals:
             return
         self._note([[factor[-1][1][0][0]] for factor in fit.items], fit)
         factors = tuple((item, round(s)) for item, s in zip(fit.items, fit.slopes, strict=True) if round(s))
-        if fit.miss > TIGHT or not factors or max(abs(power) for _, power in factors) > 3:
+        if not factors or max(abs(power) for _, power in factors) > 3:
             return
-        ratios = present(self.y / Formula(1.0, factors).evaluate(self.x.__getitem__))
-        if len(ratios) and (scale := median(ratios)):
-            for allowance in (spread(ratios), 0.0):
-                yield Formula(tidy(scale, min(allowance, abs(scale) / 100) + 1e-9 * abs(scale)), factors)
+        self.product = factors
+        without_rates = tuple(factor for factor in factors if len(factor[0]) == 1)
+        for kept in filter(None, dict.fromkeys([without_rates, factors] if fit.miss <= TIGHT else [])):
+            ratios = present(self.y / Formula(1.0, kept).evaluate(self.x.__getitem__))
+            if len(ratios) and (scale := median(ratios)):
+                for allowance in (min(spread(ratios / scale), 0.002) + NEGLIGIBLE / 2, 1e-9):
+                    yield Formula(tidy(scale, allowance * abs(scale)), kept)
 
     def _mixtures(self, power: int) -> Iterator[Formula]:
         """Sums of products for the target or, with `power` −1, for its reciprocal: a ÷ (a + b)."""
@@ -107,21 +111,27 @@ class Proposals:
             return
         divisors = {name for name in x if not (x[name] < 0).any() and (x[name] == 0).mean() < 0.2}
 
+        # Any power of a column with two values is only the column again.
+        flags = {name for name in x if len(np.unique(present(x[name]))) <= 2}
+
+        def is_allowed(name: str, own: int) -> bool:
+            return own == 1 or (name not in flags and abs(own) <= 2 and (own > 0 or name in divisors))
+
         @cache
         def value(monomial: Monomial) -> np.ndarray:
             return multiply_out(monomial, x.__getitem__)
 
         def offer(fit: Fit[Monomial] | None) -> list[Monomial]:
-            chosen = fit.items if fit else []
+            chosen = fit.items if fit else _expand(self.product, power)
             pool = self._pool([name for monomial in chosen for name, _ in monomial], fit, MIXED_COLUMNS)
             offered: list[Monomial] = [((name, 1),) for name in pool]
             offered += [times(((a, 1),), ((b, 1),)) for a, b in combinations(pool, 2)]
             offered += [times(((a, 1),), ((b, -1),)) for a, b in permutations(pool, 2)]
             offered += [times(m, ((name, step),)) for m in [(), *chosen] for name in pool for step in (1, -1)]
-            allowed = (
-                m for m in offered + chosen if all(abs(p) < 3 and (p > 0 or n in divisors) for n, p in m)
+            allowed = (m for m in offered + chosen if all(is_allowed(*factor) for factor in m))
+            return sorted(
+                filter(None, dict.fromkeys(allowed)), key=lambda monomial: (len(monomial), monomial)
             )
-            return sorted(filter(None, dict.fromkeys(allowed)), key=len)
 
         weights = self.weights[:MIXED_ROWS]
         if power < 0:  # a target near 0 has a huge reciprocal, with a huge rounding error
@@ -132,14 +142,15 @@ class Proposals:
         fit = _prune(fit, np.array([value(item) for item in fit.items]), y, weights)
         if len(fit.items) <= MOST_MIXED_TERMS:
             for terms in _weighted(fit, fit.items, np.array([value(item) for item in fit.items]), y):
-                yield Formula.sum(terms) if power > 0 else _reciprocal(terms)
+                if _is_written(terms):
+                    yield Formula.sum(terms) if power > 0 else _reciprocal(terms)
 
     def _pool(self, used: list[str], fit: Fit | None, size: int) -> list[str]:
         """The columns in use, then those that best follow what is still missed."""
         if len(self.numbers) <= size:
             return self.numbers
         if fit is None:
-            return list(dict.fromkeys([*reversed(self.leads), *self.numbers]))[:size]
+            return list(dict.fromkeys([*used, *reversed(self.leads), *self.numbers]))[:size]
         rows = np.flatnonzero(fit.weights)
         x, weights = np.array([self.x[name][rows] for name in self.numbers]), fit.weights[rows]
         x = np.nan_to_num(x - (np.nan_to_num(x) @ weights / (np.isfinite(x) @ weights))[:, None])
@@ -150,10 +161,34 @@ class Proposals:
 
 
 def _rate_factors(name: str, x: np.ndarray) -> list[Sum]:
-    """1 ± x for a column that could be a fraction, and 1 ± x ÷ 100 for one that could be a percentage."""
+    """1 ± x for a column that could be a fraction, and 100 ± x for one that could be a percentage."""
     typical = median(present(np.abs(x)))
-    steps = [step for step in (1.0, 0.01) if typical * step < 1 and spread(x) * step > 0.003]
-    return [((1.0, ()), (sign * step, ((name, 1),))) for step in steps for sign in (-1, 1)]
+    wholes = [whole for whole in (1.0, 100.0) if typical < whole < 300 * spread(x)]
+    return [((whole, ()), (sign, ((name, 1),))) for whole in wholes for sign in (-1.0, 1.0)]
+
+
+def _expand(factors: tuple[tuple[Sum, int], ...], sign: int) -> list[Monomial]:
+    """The terms of a product, or of its reciprocal, once its brackets are multiplied out."""
+    monomials: list[Monomial] = [()]
+    for terms, power in factors:
+        if len(terms) == 1 or sign * power == 1:
+            monomials = [times(monomial, own, sign * power) for monomial in monomials for _, own in terms]
+    return monomials[: 2 * MOST_MIXED_TERMS]
+
+
+def _is_written(terms: Sum) -> bool:
+    """People write round weights. With free ones, a few powers of a column imitate any curve."""
+    sizes = {abs(weight) for weight, monomial in terms if monomial}
+    return (
+        len(
+            {
+                f"{size:.3e}"
+                for size in sizes
+                if tidy(size, 5e-4 * size) != size and float(f"{size:.2e}") != size
+            }
+        )
+        <= 1
+    )
 
 
 def _prune(fit: Fit[Monomial], values: np.ndarray, y: np.ndarray, weights: np.ndarray) -> Fit[Monomial]:
@@ -161,7 +196,7 @@ def _prune(fit: Fit[Monomial], values: np.ndarray, y: np.ndarray, weights: np.nd
     kept = np.flatnonzero(np.abs(fit.slopes / fit.errors) > 10)
     if len(kept) == len(fit.items):
         return fit
-    shorter = robust_fit([fit.items[i] for i in kept], values[kept], y, weights)
+    shorter = robust_fit([fit.items[i] for i in kept], values[kept], y, weights, fit.weights)
     return shorter if shorter and shorter.miss < 1.5 * fit.miss else fit
 
 
@@ -173,7 +208,7 @@ def _weighted(fit: Fit, monomials: list[Monomial], values: np.ndarray, y: np.nda
         rest = present(y - np.array(slopes) @ values)
         middle = median(rest)
         near = rest[np.abs(rest - middle) <= 3 * median(np.abs(rest - middle))]
-        constant = tidy(near.mean(), near.std() * errors / np.sqrt(len(near)) + 1e-7 * spread(y), False)
+        constant = tidy(near.mean(), (near.std() + NEGLIGIBLE * spread(y)) * errors / 10, fractions=False)
         if any(slopes):
             yield tuple(term for term in [*zip(slopes, monomials, strict=True), (constant, ())] if term[0])
 

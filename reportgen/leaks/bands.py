@@ -14,7 +14,7 @@ from reportgen.leaks.pairs import Pair
 MOST_BANDS = 30  # more levels than this name things, not ranges
 ROWS_PER_BAND = 5  # levels of one or two rows can be put in order whatever they hold
 LABELS = 7  # a column with one level for each value of the target is a label only on a short scale
-CLOSE_EVIDENCE = 20.0  # about 32 rows cut in half; a strong honest driver can split fewer cleanly
+CLOSE_EVIDENCE = 25.0  # about 40 rows cut in half; a strong honest driver can split fewer cleanly
 PROVEN_EVIDENCE = 40.0  # about 60 rows cut in half
 
 

@@ -6,19 +6,39 @@ import numpy as np
 
 from reportgen.leaks.columns import Columns
 from reportgen.leaks.formula import Formula, tidy
-from reportgen.leaks.leak import CLOSE_SHARE, PROVEN_SHARE, Leak, Strength, strength_of
-from reportgen.leaks.measures import FEWEST_ROWS, Line, commonest, correlation, fit_line, ranks, spread
+from reportgen.leaks.leak import (
+    CLOSE_SHARE,
+    PROVEN_SHARE,
+    SMALL_TABLE,
+    Leak,
+    Strength,
+    needed_share,
+    strength_of,
+)
+from reportgen.leaks.measures import (
+    FEWEST_ROWS,
+    Line,
+    commonest,
+    correlation,
+    fit_line,
+    median,
+    ranks,
+    spread,
+)
 from reportgen.leaks.ordering import CONCORDANCE, concordance, find_chain
 from reportgen.leaks.pairs import Pair
-from reportgen.leaks.timelines import Timeline
+from reportgen.leaks.timelines import Timeline, timeline
 
 SHAPES = [("rescaled", np.positive), ("log", np.log), ("log", np.log1p)]
 FEWEST_LEVELS = 5  # fewer distinct values can fall on a line by design
 ORDER_LEVELS = 12  # with fewer distinct values, a column that keeps the order is a band
 ORDER_ROWS = 30  # a smaller honest table can keep the order perfectly
-NOISY_ROWS = 50  # a smaller table this tight is more often a calibration than a leak
 NOISY_FIT = 0.995  # R² of a copy with 7% noise; honest drivers seldom reach it
 NOISY_FIT_SAME_SCALE = 0.98  # 14% noise, when the column also has the target's own scale
+NOISY_LOG_FIT = 0.999  # in logarithms, any two measures of size fit closely
+FEW_PERCENT = 0.06  # further off than this, a column of the same size is another measurement
+EVEN_NOISE = 0.25  # noise that grows with the target marks two measures of one size, such as a town's
+ECHO_ROWS = 10_000  # long enough to span the eras of a daily series
 ECHO = 0.4  # a copy's noise is unrelated to the rows before it; a lag's or a shared trend's is not
 
 
@@ -28,7 +48,7 @@ def find_copy(columns: Columns, pair: Pair, lines: list[Timeline]) -> Leak | Non
     exact = _on_a_curve(columns, pair)
     if exact and exact.strength == "proven":
         return exact
-    found = _in_order(columns, pair) or exact or _noisy(columns, pair)
+    found = _in_order(columns, pair) or exact or (None if pair.is_counter else _noisy(pair))
     if found and found.strength == "close" and any(_echoes(columns, pair.name, line) for line in lines):
         return None
     return found
@@ -53,12 +73,14 @@ def _on_a_curve(columns: Columns, pair: Pair) -> Leak | None:
         own_rounding = columns.unit(columns.target) if how == "rescaled" and levels > ORDER_ROWS else 0.0
         line = fit_line(shape(y), x, columns.unit(pair.name), own_rounding)
         share, rows = line.share(shape(y[telling]), x[telling])
-        needed = CLOSE_SHARE if rows >= ORDER_ROWS else PROVEN_SHARE
-        if share < needed or 2 * rows < telling.sum():
+        if share < needed_share(rows) or 2 * rows < telling.sum():
             continue
         all_x, all_y = pair.everywhere
         share = line.share(shape(all_y), all_x)[0]
         if share < CLOSE_SHARE or (pair.is_counter and not (x == y).all()):
+            return None
+        chain = find_chain(x, y)
+        if chain and chain.is_clustered:  # set levels, such as round doses, are not rounded values
             return None
         if how == "log":
             return _copy(
@@ -71,8 +93,9 @@ def _on_a_curve(columns: Columns, pair: Pair) -> Leak | None:
 
 
 def _rescaled(columns: Columns, pair: Pair, line: Line, share: float) -> Leak:
-    slope = tidy(line.slope, line.tolerance / np.abs(pair.y - pair.y.mean()).max())
-    intercept = tidy(line.intercept + (line.slope - slope) * pair.y.mean(), line.tolerance)
+    size = max(abs(pair.y[0]), abs(pair.y[-1]))
+    slope = tidy(line.slope, line.tolerance / size / 2)
+    intercept = tidy(median(pair.x - slope * pair.y), line.tolerance)
     formula = Formula.sum([(slope, ((columns.target, 1),)), (intercept, ())]).tokens(pair.name)
     how = "same" if (slope, intercept) == (1, 0) else "rescaled"
     return _copy(pair, how, strength_of(share), share, formula=formula, slope=slope, intercept=intercept)
@@ -98,9 +121,12 @@ def _in_order(columns: Columns, pair: Pair) -> Leak | None:
             # A counter on a sorted table looks like a rank, but only a rank gives ties one value.
             if pair.is_counter:
                 return None
-        elif chain.telling < ORDER_ROWS or chain.is_clustered or pair.is_counter:
-            return None
-        elif pair.shares_a_trend and not _is_smooth(x, y):
+        elif (
+            chain.telling < ORDER_ROWS
+            or chain.is_clustered
+            or pair.is_counter
+            or ((pair.shares_a_trend or _is_period(x, y)) and not _is_smooth(x, y))
+        ):
             return None
     share = float(chain.holds(*pair.everywhere).mean())
     if share < CLOSE_SHARE:
@@ -109,10 +135,18 @@ def _in_order(columns: Columns, pair: Pair) -> Leak | None:
     return _copy(pair, how, strength_of(share), share, explained=explained, **facts)
 
 
+def _is_period(x: np.ndarray, y: np.ndarray) -> bool:
+    """Consecutive whole numbers with one target each, like the years of a price index."""
+    levels = np.unique(x)
+    return bool(levels[0] > 1 and (np.diff(levels) == 1).all() and len(levels) == len(np.unique(y)))
+
+
 def _is_smooth(x: np.ndarray, y: np.ndarray) -> bool:
-    """Two series that only rise keep each other's order, but only a function repeats each uneven step."""
-    steps = np.log(np.abs([np.diff(x), np.diff(y)]))
-    return correlation(np.diff(steps[0]), np.diff(steps[1])) > 0.9
+    """Two series that only rise keep each other's order, but only a function has an even slope."""
+    first = np.unique(y, return_index=True)[1]
+    x_steps, y_steps = np.log(np.abs(np.diff(x[first]))), np.log(np.diff(y[first]))
+    bends = np.nan_to_num(np.abs(np.diff(x_steps - y_steps, 2)), nan=np.inf)
+    return correlation(np.diff(x_steps), np.diff(y_steps)) > 0.9 or median(bends) < 0.01
 
 
 def _unsigned(columns: Columns, pair: Pair) -> Leak | None:
@@ -128,35 +162,41 @@ def _unsigned(columns: Columns, pair: Pair) -> Leak | None:
     return _copy(pair, "monotone", strength_of(share), share, unsigned=True) if share >= CLOSE_SHARE else None
 
 
-def _noisy(columns: Columns, pair: Pair) -> Leak | None:
-    """Tight both in values and in ranks, so that a few giant rows cannot make it so."""
-    if (
-        (pair.y != commonest(pair.y)).sum() < NOISY_ROWS
-        or pair.is_counter
-        or len(np.unique(pair.x)) < ORDER_ROWS
-    ):
+def _noisy(pair: Pair) -> Leak | None:
+    """The target or its logarithm plus even noise, or the target off by a few percent either way."""
+    if (pair.y != commonest(pair.y)).sum() < SMALL_TABLE or len(np.unique(pair.x)) < ORDER_ROWS:
         return None
-    for how, shape in SHAPES[:2]:
-        y = shape(pair.y)
-        if not np.isfinite(y).all():
-            break
-        line = fit_line(y, pair.x)
-        noise = spread(line.misses(y, pair.x))
-        same_scale = how == "rescaled" and abs(line.slope - 1) < 0.03 and abs(np.mean(pair.x - y)) < noise / 2
-        needed = NOISY_FIT_SAME_SCALE if same_scale else NOISY_FIT
-        good = np.abs(line.misses(y, pair.x)) <= 5 * noise
-        ranked = correlation(ranks(pair.x[good]), ranks(y[good])) ** 2
-        fit = max(correlation(pair.x, y) ** 2, correlation(pair.x[good], y[good]) ** 2)
-        if fit >= needed and good.mean() >= CLOSE_SHARE and ranked >= (0.8 if same_scale else 0.98):
-            all_x, all_y = pair.everywhere
-            share = Line(line.slope, line.intercept, 3 * noise).share(shape(all_y), all_x)[0]
-            explained = correlation(all_x, shape(all_y)) ** 2
-            return _copy(pair, "noisy", "close", share, explained=explained, noise=noise / abs(line.slope))
+    for x_shape, y_shape in ((np.positive, np.positive), (np.positive, np.log), (np.log, np.log)):
+        x, y = x_shape(pair.x), y_shape(pair.y)
+        both = np.isfinite(x + y)
+        x, y = x[both], y[both]
+        if len(y) < max(SMALL_TABLE, CLOSE_SHARE * len(both)):
+            continue
+        line = fit_line(y, x)
+        misses = np.abs(line.misses(y, x))
+        noise = spread(line.misses(y, x))
+        good = misses <= 5 * noise
+        if (
+            good.mean() < PROVEN_SHARE
+            or correlation(ranks(misses), ranks(np.abs(y) if y_shape is np.positive else y)) > EVEN_NOISE
+        ):
+            continue
+        same_scale = x_shape is y_shape and abs(line.slope - 1) < 0.03 and abs(median(x - y)) < noise / 3
+        same_scale = same_scale and (x_shape is np.positive or noise <= FEW_PERCENT)
+        other_scale_fit = NOISY_FIT if x_shape is np.positive else NOISY_LOG_FIT
+        needed = NOISY_FIT_SAME_SCALE if same_scale else other_scale_fit
+        # A few giant rows make any two columns correlate, so a column on another scale must rank alike too.
+        ranked = 1 if same_scale else correlation(ranks(x[good]), ranks(y[good])) ** 2
+        if correlation(x[good], y[good]) ** 2 >= needed and ranked >= NOISY_FIT_SAME_SCALE:
+            x, y = x_shape(pair.everywhere[0]), y_shape(pair.everywhere[1])
+            share = Line(line.slope, line.intercept, 3 * noise).share(y, x)[0]
+            return _copy(pair, "noisy", "close", share, explained=correlation(x, y) ** 2)
     return None
 
 
 def _echoes(columns: Columns, name: str, line: Timeline) -> bool:
     """Whether the column differs from the target in a way that the previous row foretells."""
+    line = timeline(columns, line.time, line.key, ECHO_ROWS)
     x, y = columns.values(name, line.rows), columns.y[line.rows]
     misses = fit_line(y, x).misses(y, x)
     step = y - line.shift(y, -1)

@@ -81,7 +81,7 @@ def tidy(value: float, allowance: float, fractions: bool = True) -> float:
         return 0.0
     for digits in range(10):
         options = [float(f"{value:.{digits}e}")]
-        if fractions and abs(value) < 0.5 and digits < 2:
+        if fractions and abs(value) < 1 and digits < 3:
             options.append(1 / float(f"{1 / value:.{digits}e}"))
         for option in options:
             if abs(option - value) <= allowance:
@@ -109,14 +109,18 @@ def _spell_product(scale: float, factors: Iterable[tuple[Sum, int]]) -> Pieces:
         return parts[0][0]
     size, above = abs(scale), any(power > 0 for _, power, _ in parts)
     # A rate reads best as 0.05 × price, but an average or a change of unit as a division.
-    divides = above and size < 1 and abs(1 / size - round(1 / size)) < 1e-9 / size
-    divides = divides and (len(parts) > 1 or parts[0][2] or len(_spell_number(size)) > 4)
-    pieces: Pieces = [] if above and (size == 1 or divides) else [_spell_number(size)]
+    number, divisor = _spell_number(size), _spell_number(1 / size)
+    is_rate = len(number) <= 4 and len(parts) == 1 and not parts[0][2]
+    is_shorter = len(divisor.strip("0")) < len(number.lstrip("0.")) or (
+        len(divisor.strip("0")) == 1 and not is_rate
+    )
+    divides = above and size < 1 and number != "1" and is_shorter
+    pieces: Pieces = [] if above and (number == "1" or divides) else [number]
     for spelling, power, bracketed in sorted(parts, key=lambda part: part[1] < 0):
         pieces += [" ÷ " if power < 0 else " × "] if pieces else []
         pieces += ["(", *spelling, ")"] if bracketed else spelling
         pieces.append(POWERS.get(abs(power), f"^{abs(power)}"))
-    return ["−" if scale < 0 else "", *pieces, f" ÷ {_spell_number(1 / size)}" if divides else ""]
+    return ["−" if scale < 0 else "", *pieces, f" ÷ {divisor}" if divides else ""]
 
 
 def _common_factor(terms: Sum) -> Monomial:
@@ -132,7 +136,9 @@ def _spell_sum(terms: list[Term]) -> Pieces:
         groups.append(tuple(sorted(sharing, key=lambda term: (term[0] < 0, len(term[1]))) or terms[:1]))
         terms = [term for term in terms if term not in groups[-1]]
     pieces: Pieces = []
-    for group in sorted(groups, key=lambda group: (group[0][0] < 0, not group[0][1] and group[0][0] != 1)):
+    for group in sorted(
+        groups, key=lambda group: (group[0][0] < 0, not group[0][1] and group[0][0] not in (1, 100))
+    ):
         sign, size = (-1 if group[0][0] < 0 else 1), abs(group[0][0])
         pieces.append((" − " if sign < 0 else " + ") if pieces else ("−" if sign < 0 else ""))
         pieces += _spell_product(size, [(tuple((sign * own / size, monomial) for own, monomial in group), 1)])

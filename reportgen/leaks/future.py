@@ -1,21 +1,22 @@
 """Columns made from the target's neighbours in time: running totals, differences, leads and windows."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from reportgen.leaks.columns import Columns
-from reportgen.leaks.leak import CLOSE_SHARE, Leak, strength_of
-from reportgen.leaks.measures import FEWEST_ROWS, Line, fit_line, spread
+from reportgen.leaks.leak import CLOSE_SHARE, Leak, needed_share, strength_of
+from reportgen.leaks.measures import FEWEST_ROWS, Line, commonest, fit_line, spread
 from reportgen.leaks.timelines import Timeline, timeline
 
 STEPS = (1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 14, 24, 28, 30, 52)  # short spans, and the calendar's
 WIDTHS = (2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 20, 21, 24, 28, 30)
-AGREEMENT = 0.6  # a screen only: a true match turns the same way on nearly every row, chance scores 0
+AGREEMENT = 0.7  # a screen only: a true match turns the same way on nearly every row, chance scores 0
+TELLING_ROWS = 12  # many recipes are tried, so a match needs more rows than a copy does
 RECIPES_TRIED = 3  # neighbouring windows score alike on a smooth series
-FINEST_STEP = 0.25  # a tolerance near the target's own step from row to row would fit any smooth series
+FINEST_STEP = 0.25  # a tolerance near a series' own step from row to row would fit any smooth series
 
 
 @dataclass(frozen=True)
@@ -159,15 +160,20 @@ def _likely(near: Neighbours, columns: Columns, names: list[str]) -> Iterator[tu
 
 def _fit(near: Neighbours, columns: Columns, name: str, recipe: Recipe) -> Line | None:
     source, x = near.pair(recipe, columns.values(name, near.line.rows))
+    both = np.isfinite(source + x)
+    if both.sum() < TELLING_ROWS:
+        return None
     fit = fit_line(source, x, columns.unit(name) * (2 if recipe in RUNNING else 1))
-    if recipe.how in ("lead", "window") or recipe.method == "total":
-        finest = FINEST_STEP * abs(fit.slope) * spread(near.y - near.at(-1))
-        fit = Line(fit.slope, fit.intercept, min(fit.tolerance, finest))
-    # Rows on which the target stands still fit every recipe, so they are no evidence.
-    telling = (near.y != near.at(-1)) & ((source != near.y) | (recipe in RUNNING)) & np.isfinite(source + x)
-    varied = min(len(np.unique(side[telling])) for side in (source, x)) > 2
+    finest = FINEST_STEP * abs(fit.slope) * spread(np.diff(source[both]))
+    fit = replace(fit, tolerance=min(fit.tolerance, finest))
+    if recipe.method == "smoothed" and not 0 < fit.slope < 0.9:  # near 1 it is a copy, not an average
+        return None
+    # Rows on which a series stands still or equals the target fit many recipes, so they are no evidence.
+    telling = both & (near.y != near.at(-1)) & (x != commonest(x[both]))
+    telling &= (source != near.y) | (recipe in RUNNING)
     share, rows = fit.share(source[telling], x[telling])
-    return fit if varied and share >= CLOSE_SHARE and share * rows >= 1.5 * FEWEST_ROWS else None
+    varied = len(np.unique(x[telling])) > 2
+    return fit if varied and rows >= TELLING_ROWS and share >= needed_share(rows) else None
 
 
 def _confirm(columns: Columns, stretch: Timeline, name: str, recipe: Recipe, fit: Line) -> Leak | None:

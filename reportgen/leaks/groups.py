@@ -3,20 +3,21 @@
 Such a column is its own key: the rows that share one of its values have that value as their average.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import pandas as pd
 
 from reportgen.leaks.columns import Columns
 from reportgen.leaks.leak import CLOSE_SHARE, Leak, strength_of
-from reportgen.leaks.measures import NEGLIGIBLE, explained_by, level_means, present, spread
+from reportgen.leaks.measures import NEGLIGIBLE, commonest, explained_by, level_means, present, spread
 
 PROBES = 12  # values tried before every group is computed
-MISSED_PROBES = 3  # a probe reads the whole column, so give up early
+MISSED_PROBES = 4  # a probe reads the whole column, so give up early
 EVIDENCE = 12.0  # minus the log of the chance that so many groups match by luck: about 1 in 160,000
+FEWEST_MEDIANS = 4  # a median is one of the values, so a few can match a code or a flag by chance
 KEY_ROWS = 20_000  # enough to tell which column names the groups
-STATISTICS = {"mean": np.mean, "sum": np.sum, "median": np.median, "max": np.max, "min": np.min}
+STATISTICS: dict[str, Callable[[np.ndarray], float]] = {"mean": np.mean, "sum": np.sum, "median": np.median}
 
 
 def find_group_averages(columns: Columns, names: Sequence[str]) -> list[Leak]:
@@ -46,7 +47,7 @@ def _probe(columns: Columns, name: str, tolerance: float) -> list[str]:
         for statistic in list(misses):
             possible = within or (statistic == "sum" and len(y) > 1)
             misses[statistic] += not possible or abs(STATISTICS[statistic](y) - value) > tolerance
-        if min(misses.values()) >= MISSED_PROBES + 2 * (len(y) > 1 and len(x) <= KEY_ROWS):
+        if min(misses.values()) >= MISSED_PROBES:
             return []
     return [statistic for statistic, missed in misses.items() if 2 * missed <= groups and groups + alone > 1]
 
@@ -62,13 +63,14 @@ def _confirm(columns: Columns, name: str, statistic: str, tolerance: float) -> L
     made, sizes, scatter = grouped.agg(statistic).to_numpy(), np.bincount(group), grouped.std().to_numpy()
     holds = np.abs(made[group] - x) <= tolerance
     telling = scatter > tolerance  # a group of one, or of equal targets, matches any statistic
-    if not telling.any() or min(holds.mean(), holds[telling[group]].mean()) < CLOSE_SHARE:
+    informative = telling[group] & ((x != commonest(present(columns.sample[name]))) | (statistic != "median"))
+    if not informative.any() or min(holds.mean(), holds[informative].mean()) < CLOSE_SHARE:
         return None
     luck = scatter * np.sqrt(sizes) if statistic == "sum" else scatter / np.sqrt(sizes)
-    matched = telling & (np.bincount(group, holds) > sizes / 2)
-    if np.log(np.maximum(luck[matched] / tolerance, 1)).sum() < EVIDENCE:
-        return None
-    if statistic in ("max", "min") and key is None:  # a plain limit on the target looks the same
+    matched = np.flatnonzero(telling & (np.bincount(group, holds) > sizes / 2))
+    matched = matched[np.unique(made[matched], return_index=True)[1]]  # many medians of 0 count once
+    evidence = np.log(np.maximum(luck[matched] / tolerance, 1)).sum()
+    if evidence < EVIDENCE or (statistic == "median" and len(matched) < FEWEST_MEDIANS):
         return None
     share = float(holds.mean())
     how = "total" if statistic == "sum" else "mean"
@@ -81,12 +83,11 @@ def _confirm(columns: Columns, name: str, statistic: str, tolerance: float) -> L
 
 
 def _key(columns: Columns, name: str, rows: np.ndarray) -> str | None:
-    """The column with the fewest levels within which `name` is constant, if it is about as fine."""
+    """The column with the fewest levels within which `name` is constant."""
     x = columns.values(name, rows)
-    if len(rows) > KEY_ROWS:
-        cut = np.partition(x, KEY_ROWS)[KEY_ROWS]
-        kept = np.flatnonzero(x <= cut)[:: max(int((x <= cut).sum()) // (4 * KEY_ROWS), 1)]
-        kept = np.union1d(kept, np.flatnonzero(x > cut)[:: len(x) // 10 + 1][:2])
+    if len(rows) > KEY_ROWS:  # the rows of a few values, since scattered rows may share no group
+        kept = np.flatnonzero(np.isin(x, x[:: len(x) // 100]))
+        kept = kept[:: len(kept) // KEY_ROWS + 1]
         rows, x = rows[kept], x[kept]
     levels = {}
     for key in columns.names:

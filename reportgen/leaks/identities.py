@@ -1,7 +1,7 @@
 """Judge a proposed formula: does it hold within rounding, and which of its columns are to blame?"""
 
 from collections.abc import Collection, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -9,13 +9,23 @@ import pandas as pd
 from reportgen.leaks.arithmetic import Proposals
 from reportgen.leaks.columns import Columns, Rows, as_numbers, stored
 from reportgen.leaks.formula import Formula, Lookup, tidy
-from reportgen.leaks.leak import CLOSE_SHARE, PROVEN_SHARE, Kind, Leak, Strength, strength_of
+from reportgen.leaks.leak import (
+    CLOSE_SHARE,
+    PROVEN_SHARE,
+    SMALL_TABLE,
+    Kind,
+    Leak,
+    Strength,
+    needed_share,
+    strength_of,
+)
 from reportgen.leaks.measures import (
     FEWEST_ROWS,
     NEGLIGIBLE,
     ROUNDING_SLACK,
     commonest,
     explained_by,
+    fit_line,
     median,
     present,
     quantile,
@@ -26,21 +36,39 @@ TARGET_ROUNDING = 0.1  # of the spread: the most that the target's own rounding 
 INPUT_ROUNDING = 0.01  # the same for the inputs; whole numbers are mostly exact, not rounded
 PLAIN_INPUT_ROUNDING = 0.05  # a formula with no fitted weights has less freedom to fit by chance
 EVIDENCE = 25.0  # minus the log of the chance that the spare rows fall within rounding by luck
-NEAR_ROWS = 50  # a formula that is only near needs this many rows
 NEAR_SUM_FIT = 0.98  # R² of whole parts that add up to the target, a small one being absent
-NEAR_MISS = 0.02  # of the spread, on nine rows in ten, for any other formula with no fitted weights
+NEAR_MISS = 0.02  # of the spread: the typical miss of any other near formula with no fitted weights
+GAIN = 0.1  # such a formula misses by at most this share of what its best column misses alone
+GAIN_OF_SUM = 0.7  # whole parts, or an exact match, are evidence in themselves and need less
+TIGHTER = 4.0  # a longer formula must cut the miss this many times, or its extra terms only fit noise
 EXACT_LEVELS = 12  # a column with so few values holds counts or set rates, which are not rounded
 
 
+@dataclass(frozen=True)
+class Match:
+    """A formula that holds on the sample. A near one needs `extra` tolerance beyond rounding."""
+
+    formula: Formula
+    strength: Strength
+    miss: float  # on a typical row
+    extra: float = 0.0
+
+    def beats(self, simpler: "Match") -> bool:
+        if self.strength != simpler.strength:
+            return self.strength == "proven"
+        return self.miss < simpler.miss / TIGHTER
+
+
 def find_formula(columns: Columns, names: Sequence[str], known: Collection[str]) -> Leak | None:
-    """The simplest exact relation, else the first near one. It has no suspects if all are known."""
-    near = None
+    """The simplest relation that holds, unless a longer one is far tighter. It may have no suspects."""
+    best: Match | None = None
     for proposed in Proposals(columns, names):
-        leak = _judge(columns, _complete(columns, proposed, names), known)
-        if leak and leak.strength == "proven":
-            return leak
-        near = near or leak
-    return near
+        match = _match(columns, _complete(columns, proposed, names))
+        if match and (best is None or match.beats(best)):
+            best = match
+        if best and best.strength == "proven" and best.miss <= _own_rounding(columns):
+            break
+    return _confirm(columns, best, known) if best else None
 
 
 def _reader(columns: Columns, formula: Formula, rows: Rows) -> Lookup:
@@ -54,28 +82,32 @@ def _is_plain(formula: Formula) -> bool:
     return all(np.isin((sizes / sizes.min()).round(9), alike).all() for sizes in weights if len(sizes))
 
 
-def _reach(formula: Formula, read: Lookup, name: str, unit: float) -> np.ndarray:
+def _reach(formula: Formula, read: Lookup, name: str, unit: float | np.ndarray) -> np.ndarray:
     """How far the formula moves when one column moves by a unit."""
     moved = formula.evaluate(lambda other: read(other) + unit if other == name else read(other))
     return np.abs(moved - formula.evaluate(read))
+
+
+def _own_rounding(columns: Columns) -> float:
+    size = spread(columns.sample[columns.target])
+    return min(ROUNDING_SLACK * columns.unit(columns.target) / 2, TARGET_ROUNDING * size) + NEGLIGIBLE * size
 
 
 def _compare(columns: Columns, formula: Formula, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
     """Each row's miss, and the miss that rounding can explain."""
     read, y, sample = _reader(columns, formula, rows), columns.y[rows], columns.sample[columns.target]
     size = spread(sample)
-    own = min(ROUNDING_SLACK * columns.unit(columns.target) / 2, TARGET_ROUNDING * size)
     rounded = [name for name in formula.columns if len(np.unique(columns.sample[name])) > EXACT_LEVELS]
     if formula.how == "sum":
         weights = {monomial[0][0]: weight for weight, monomial in formula.factors[0][0] if monomial}
         inputs = sum(abs(weights[name]) * columns.unit(name) for name in rounded)
     else:
-        inputs = sum(
-            _reach(formula, read, name, columns.unit(name)) for name in rounded if columns.unit(name)
-        )
+        inputs = np.sum([_reach(formula, read, name, columns.unit(name)) for name in rounded], axis=0)
     local = np.fmax(size, np.abs(y - median(sample)))  # rounding in a product grows with the row
     most = PLAIN_INPUT_ROUNDING if _is_plain(formula) else INPUT_ROUNDING
-    return y - formula.evaluate(read), own + np.fmin(inputs, most * local) + NEGLIGIBLE * local
+    return y - formula.evaluate(read), _own_rounding(columns) + np.fmin(inputs, most * local) + NEGLIGIBLE * (
+        local - size
+    )
 
 
 def _complete(columns: Columns, formula: Formula, names: Sequence[str]) -> Formula:
@@ -101,44 +133,41 @@ def _complete(columns: Columns, formula: Formula, names: Sequence[str]) -> Formu
     return formula
 
 
-def _strength(columns: Columns, formula: Formula) -> tuple[Strength, float] | None:
-    """How well the formula holds on the sample, with the extra tolerance that a near one needs."""
+def _match(columns: Columns, formula: Formula) -> Match | None:
+    if len(formula.columns) < 2:
+        return None
     misses, tolerance = _compare(columns, formula, columns.sampled)
     y = columns.sample[columns.target]
     telling = np.isfinite(misses) & (y != commonest(y))
     if telling.sum() < FEWEST_ROWS - 1:
         return None
+    overall = (np.abs(misses) <= tolerance).sum() / len(present(misses))
+    x = np.array([columns.sample[name][telling] for name in formula.columns])
     misses, tolerance, y = misses[telling], tolerance[telling], y[telling]
     holds, plain, size = np.abs(misses) <= tolerance, _is_plain(formula), spread(y)
     fitted = 2 if plain else 1 + sum(len(terms) for terms, _ in formula.factors)
-    spare = (
-        len(np.unique(y[holds])) - fitted if len(np.unique(y)) > EXACT_LEVELS else holds.sum() / 2 - fitted
-    )
-    luck = spare * np.log(size / median(tolerance)) - len(formula.columns) * np.log(len(columns.names))
-    if holds.mean() >= (CLOSE_SHARE if len(y) >= NEAR_ROWS else PROVEN_SHARE) and luck >= EVIDENCE:
-        return strength_of(float(holds.mean())), 0.0
-    if not plain or len(y) < NEAR_ROWS:
+    spare = len(set(zip(*np.nan_to_num(x[:, holds]).tolist(), strict=True))) - fitted
+    evidence = spare * np.log(size / median(tolerance)) - len(x) * np.log(len(columns.names))
+    # A formula must add something to its best column, or it is only that column with trimmings.
+    typical = quantile(np.abs(misses), CLOSE_SHARE)
+    alone = min(spread(fit_line(own, y).misses(own, y)) or np.inf for own in x)
+    needed = needed_share(len(y)) if plain else PROVEN_SHARE
+    share = float(min(holds.mean(), overall))
+    if share >= needed and evidence >= EVIDENCE and typical < alone * GAIN_OF_SUM:
+        return Match(formula, strength_of(share), typical)
+    if not plain or len(y) < SMALL_TABLE:
         return None
     usual = quantile(np.abs(misses), PROVEN_SHARE)
+    if typical <= min(NEAR_MISS * size, GAIN * alone):
+        return Match(formula, "close", typical, min(usual, 3 * NEAR_MISS * size))
     whole_parts = formula.how == "sum" and abs(formula.factors[0][0][0][0]) == 1
-    if usual <= NEAR_MISS * size or (whole_parts and _adds_up(columns, formula, misses, y)):
-        return "close", usual
-    return None
+    fit = explained_by(y - misses.clip(-4 * usual, 4 * usual), y)
+    adds_up = whole_parts and fit >= NEAR_SUM_FIT and typical < GAIN_OF_SUM * alone
+    return Match(formula, "close", typical, usual) if adds_up else None
 
 
-def _adds_up(columns: Columns, formula: Formula, misses: np.ndarray, y: np.ndarray) -> bool:
-    """Whether the parts fit nearly, and clearly better than any one of them alone."""
-    limit = 4 * quantile(np.abs(misses), PROVEN_SHARE)
-    alone = (columns.sample[columns.target] - columns.sample[name] for name in formula.columns)
-    together = spread(misses) < 0.7 * min(map(spread, alone))
-    return together and explained_by(y - misses.clip(-limit, limit), y) >= NEAR_SUM_FIT
-
-
-def _judge(columns: Columns, formula: Formula, known: Collection[str]) -> Leak | None:
-    judged = _strength(columns, formula) if len(formula.columns) > 1 else None
-    if judged is None:
-        return None
-    strength, extra = judged
+def _confirm(columns: Columns, match: Match, known: Collection[str]) -> Leak | None:
+    formula, extra = match.formula, match.extra
     misses, tolerance = _compare(columns, formula, slice(None))
     compared = np.isfinite(misses)
     misses, y = misses[compared], columns.y[compared]
@@ -157,7 +186,7 @@ def _judge(columns: Columns, formula: Formula, known: Collection[str]) -> Leak |
 
     tolerated = median(tolerance[compared]) + extra
     facts = {"exact": not extra, "tolerance": tolerated, "blank_is_zero": formula.blank_is_zero}
-    strength = strength if share >= PROVEN_SHARE else "close"
+    strength = match.strength if share >= PROVEN_SHARE else "close"
     tokens, explained = formula.tokens(columns.target), explained_by(y - misses, y)
     return Leak(
         kind, strength, suspects, inputs, formula.how, tokens, share, len(y), explained, facts, rebuilt
@@ -167,22 +196,25 @@ def _judge(columns: Columns, formula: Formula, known: Collection[str]) -> Leak |
 def _derived(columns: Columns, formula: Formula) -> str:
     """The column that was worked out from the others, which may be the target.
 
-    The others give it back to its last digit. Where several are given back, it has the most digits.
+    Its own rounding accounts for the misses. Where that leaves several or none, it has the most digits.
     """
     read, y = _reader(columns, formula, columns.sampled), columns.sample[columns.target]
-    misses = np.abs(y - formula.evaluate(read))
-    scores = {}
+    misses, tolerance = np.abs(_compare(columns, formula, columns.sampled))
+    units_off = {}
     for name in [columns.target, *formula.columns]:
-        x = columns.sample[name]
-        step = np.fmax(columns.unit(name), 1e-6 * np.abs(x))
-        reach = step if name == columns.target else _reach(formula, read, name, step)
-        steps_off = present((misses / reach)[y != 0])
-        off = quantile(steps_off, 0.8) if len(steps_off) else np.inf
-        scores[name] = (max(off, 1.01), -_digits(x))
-    return min(scores, key=scores.__getitem__)
+        unit = np.fmax(columns.unit(name), 1e-6 * np.abs(columns.sample[name]))
+        reach = unit if name == columns.target else _reach(formula, read, name, unit)
+        off = present((misses / reach)[(y != 0) & (misses <= tolerance)])
+        units_off[name] = quantile(off, 0.95) if len(off) else np.inf
+    if units_off[columns.target] <= 0.501:
+        rounded = [name for name, off in units_off.items() if off <= 1]
+    else:  # a miss far below a column's unit, as with a count, was not caused by rounding that column
+        rounded = [name for name, off in units_off.items() if 0.1 <= off <= 1 and name != columns.target]
+    return max(rounded or units_off, key=lambda name: _digits(columns.sample[name], columns.unit(name)))
 
 
-def _digits(x: np.ndarray) -> float:
+def _digits(x: np.ndarray, unit: float) -> float:
     """The mean count of significant digits, less trailing zeros."""
     values = np.abs(present(x[x != 0])[:200])
+    values = (values / unit).round() if unit else values
     return float(np.mean([len(f"{value:.11e}"[:13].rstrip("0")) for value in values]))

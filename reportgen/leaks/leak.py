@@ -12,6 +12,7 @@ Strength = Literal["proven", "close", "dominant"]
 
 PROVEN_SHARE = 0.9  # real sheets have a few percent of overtyped rows
 CLOSE_SHARE = 0.7  # exact on this many rows is no accident, but it is not the whole story
+SMALL_TABLE = 50  # on fewer rows, a relation that is not exact is more often a tight honest fit
 
 
 @dataclass(frozen=True)
@@ -37,3 +38,8 @@ class Leak:
 
 def strength_of(share: float) -> Strength:
     return "proven" if share >= PROVEN_SHARE else "close"
+
+
+def needed_share(rows: int) -> float:
+    """The least share of rows on which an exact relation is reported."""
+    return CLOSE_SHARE if rows >= SMALL_TABLE else PROVEN_SHARE

@@ -11,6 +11,8 @@ from reportgen.leaks.measures import median
 CONCORDANCE = 0.7  # a screen only: pairs of rows in the same order, less those in the opposite order
 NEAR_STRAYS = 0.01  # rows just out of place are the mark of honest noise, so few are allowed
 FAR_STRAYS = 0.15  # rows far out of place are mistakes; 4% of all rows is 13% of a flag set on 30%
+FAR = 0.12  # of the rows: a mistake lands anywhere, typically twice this far from its place
+FAR_ROWS = 20  # in a small table, honest noise moves a row this many places
 WIDE_GAP = 8.0  # a cut through the target leaves a gap this many times its neighbours' under once in 100
 
 
@@ -46,7 +48,7 @@ class Chain:
         """Levels far apart, such as doses or species, separate the target without being cut from it."""
         gaps, cuts = np.diff(self.y), self.cuts
         inside = np.setdiff1d(np.flatnonzero(gaps), cuts)
-        if not len(inside):
+        if 2 * len(inside) < len(cuts):  # a few ties are only rounding
             return False
         nearest = np.searchsorted(inside, cuts)[:, None] + np.arange(-5, 5)
         usual = gaps[inside[nearest.clip(0, len(inside) - 1)]].mean(axis=1)
@@ -77,7 +79,7 @@ def find_chain(x: np.ndarray, y: np.ndarray) -> Chain | None:
         places = np.flatnonzero(kept)
         low = places[np.searchsorted(x[kept], x[strays], "left").clip(0, len(places) - 1)]
         high = places[(np.searchsorted(x[kept], x[strays], "right") - 1).clip(0)]
-        if median(np.minimum(abs(strays - low), abs(strays - high))) < len(x) / 12:
+        if median(np.minimum(abs(strays - low), abs(strays - high))) < max(FAR * len(x), FAR_ROWS):
             return None
     return Chain(x[kept], y[kept], direction, len(strays), telling)
 

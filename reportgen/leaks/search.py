@@ -15,6 +15,7 @@ from reportgen.leaks.leak import Leak
 from reportgen.leaks.measures import FEWEST_ROWS, correlation, explained_by, level_means, spread
 from reportgen.leaks.pairs import Pair
 from reportgen.leaks.timelines import Timeline, stretches
+from reportgen.leaks.within import find_copies_within
 
 WHOLE_COPY = 0.995  # a copy on fewer rows may be the main part of a sum whose other parts are mostly 0
 DOMINANT_FIT = 0.9  # one column that explains this much deserves a question
@@ -67,6 +68,10 @@ def _search(columns: Columns, known: set[str], time: str | None, group: str | No
     if unsettled := [alone[name] for name in unknown() if name in alone]:
         leaks += unsettled
         leaks += _formulas(columns, [name for name in left() if name not in hiding], known)
+    # Floor area is a copy of the price among homes with one price per m², and that is no second leak.
+    inputs = {name for leak in leaks for name in leak.inputs}
+    innocent = [line for line in lines if line.key in [*left(), group]]
+    leaks += find_copies_within(columns, [name for name in unknown() if name not in inputs], innocent)
     return leaks + _dominant(columns, [pairs[name] for name in unknown() if name != time])
 
 

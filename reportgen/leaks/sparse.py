@@ -15,7 +15,8 @@ ROUNDS = 6  # each one picks terms, then sets aside the rows that they miss
 PROGRESS = 0.8  # near an identity the miss collapses from round to round; on honest data it stalls
 EXACT = 1e-10  # share of the variation below which the Gram matrix has no digits left
 RIDGE = 1e-13  # keeps exactly dependent columns solvable
-REWEIGHTINGS = 8
+REWEIGHTINGS = 8  # an identity settles in about four
+TRUST_ROUNDS = 3  # bad rows shield each other at first
 
 
 @dataclass(frozen=True)
@@ -37,30 +38,27 @@ def pursue(
 ) -> Fit[Item] | None:
     """The best fit of at most `most` terms. `offer` lists the terms worth trying, given the fit so far."""
     weights = np.where(np.isfinite(response), weights, 0)
-    most = min(most, (np.count_nonzero(weights) - 4) // 2)
+    most = min(most, (int(np.count_nonzero(weights)) - 4) // 2)
     best: Fit[Item] | None = None
     for _ in range(ROUNDS if most > 1 else 0):
         items = offer(best)
         terms = np.array([*map(value, items), response])
-        gram, rows = _gram(terms, weights if best is None else best.weights)
-        chosen = _choose(gram, rows, most)
-        fit = robust_fit([items[i] for i in chosen], terms[chosen], response, weights)
+        start = best.weights if best else _trust(terms, weights)
+        chosen = _choose(*_gram(terms, start), most)
+        fit = robust_fit([items[i] for i in chosen], terms[chosen], response, weights, start)
         if fit is None:
             break
-        stalled = fit.miss > PROGRESS * (best.miss if best else 1)
-        if (
-            best is None
-            or fit.miss <= max(best.miss, EXACT**0.5)
-            or (len(chosen) < len(best.items) and fit.miss < 2 * best.miss)
-        ):
+        before = best.miss if best else 1.0
+        is_shorter = best is not None and len(fit.items) < len(best.items)
+        if best is None or fit.miss <= max(before * (2 if is_shorter else 1), EXACT**0.5):
             best = fit
-        if stalled:
+        if fit.miss > PROGRESS * before:
             break
     return best
 
 
 def robust_fit(
-    items: list[Item], terms: np.ndarray, response: np.ndarray, weights: np.ndarray
+    items: list[Item], terms: np.ndarray, response: np.ndarray, weights: np.ndarray, start: np.ndarray
 ) -> Fit[Item] | None:
     """Least squares on the complete rows, reweighted until the bad ones no longer count."""
     complete = np.isfinite(terms).all(axis=0) & np.isfinite(response) & (weights > 0)
@@ -68,7 +66,7 @@ def robust_fit(
         return None
     x, y, base = terms[:, complete], response[complete], weights[complete]
     size = quantile(np.abs(y - median(y)), CLOSE_SHARE)
-    weight, typical = base, np.inf
+    weight, typical = start[complete] + 1e-9 * base, np.inf
     for _ in range(REWEIGHTINGS):
         share = weight / weight.sum()
         centred, centred_y = x - (x @ share)[:, None], y - y @ share
@@ -89,19 +87,34 @@ def robust_fit(
     return Fit(items, slopes, errors, all_misses, all_weights, typical / size)
 
 
+def _trust(terms: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Less weight for rows that break the pattern of the others, by Mahalanobis distance.
+
+    Where the parts vary far more than their total, a few bad rows would otherwise hide the sum altogether.
+    """
+    trusted, usable = weights, weights > 0
+    for _ in range(TRUST_ROUNDS if usable.sum() > 2 * len(terms) else 0):
+        scaled = _standardise(terms, trusted)
+        distances = ((_inverse((scaled * trusted) @ scaled.T / trusted.sum()) @ scaled) * scaled).sum(axis=0)
+        trusted = weights / np.fmax(distances / quantile(distances[usable], CLOSE_SHARE), 1) ** 2
+    return trusted
+
+
+def _standardise(terms: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Each term at mean 0 and deviation 1. Blanks, constants and rows of no weight become 0."""
+    share, known = weights / weights.sum(), np.isfinite(terms) & (weights > 0)
+    terms = np.where(known, terms, 0)
+    means = np.nan_to_num(terms @ share / (known @ share))
+    terms = (terms - means[:, None]) * known
+    scales = np.sqrt(terms**2 @ share)
+    return terms / np.where(scales > 1e-14 * np.abs(means), scales, np.inf)[:, None]
+
+
 def _gram(terms: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, float]:
-    """Weighted correlations, with a blank read as its term's mean, and the rows that they are worth."""
-    terms, weights = terms[:, weights > 0], weights[weights > 0] / weights.sum()
-    blank = ~np.isfinite(terms)
-    terms[blank] = 0
-    means = np.nan_to_num(terms @ weights / (~blank @ weights))
-    terms -= means[:, None]
-    terms[blank] = 0
-    terms *= np.sqrt(weights)
-    gram = terms @ terms.T
-    scales = np.sqrt(gram.diagonal())
-    scales = np.where(scales > 1e-12 * np.abs(means), scales, np.inf)  # a constant explains nothing
-    return np.nan_to_num(gram / np.outer(scales, scales), posinf=0, neginf=0), float(1 / (weights @ weights))
+    """Weighted correlations, and the number of rows that they are worth."""
+    share = weights / weights.sum()
+    scaled = _standardise(terms, weights) * np.sqrt(share)
+    return scaled @ scaled.T, float(1 / (share @ share))
 
 
 def _inverse(gram: np.ndarray) -> np.ndarray:
