@@ -12,8 +12,9 @@ from reportgen.table.text import Spellings, few, spread
 
 ISO = "%Y-%m-%d"
 _NO_DATE = np.datetime64("NaT", "us")
-_MONTHS = "january february march april may june july august september october november december"
-_MONTH_SHAPES = dict.fromkeys(_MONTHS.split(), "B") | {month[:3]: "b" for month in _MONTHS.split()}
+_FULL_MONTHS = "january february march april may june july august september october november december"
+_MONTHS = {name for month in _FULL_MONTHS.split() for name in (month, month[:3])} | {"sept"}
+_LENGTHS = {1: "n", 2: "n", 4: "Y"}
 # A date's shape (Y: four digits, n: one or two, b: a month's name) -> the fields it may stand for.
 _FIELDS = {
     "Ynn": ["Ymd"],
@@ -52,20 +53,12 @@ def date_formats(text: str) -> list[str]:
     if between[0] or not set("".join(between)) <= set("-/., 年月日"):
         return []
     shapes = [
-        {1: "n", 2: "n", 4: "Y"}.get(len(part), "?")
-        if part.isdigit()
-        else _MONTH_SHAPES.get(part.lower(), "?")
-        for part in parts
+        _LENGTHS.get(len(p), "?") if p.isdigit() else "b" if p.lower() in _MONTHS else "?" for p in parts
     ]
-    shape = "".join(shapes).replace("B", "b")
+    shape = "".join(shapes)
     if shape == "bn" and between[1] != "-":  # "Jan-24" is a spreadsheet's month, "Jan 24" has no year
         return []
-    return [
-        "".join(
-            f"%{'B' if s == 'B' else f}{mark}" for f, s, mark in zip(fields, shapes, between[1:], strict=True)
-        )
-        for fields in _FIELDS.get(shape, [])
-    ]
+    return ["".join(map("%{}{}".format, fields, between[1:])) for fields in _FIELDS.get(shape, [])]
 
 
 def read_dates(cells: Spellings, blank: np.ndarray, day_first: bool | None) -> Dates | None:
@@ -110,11 +103,10 @@ def _cast_iso(texts: pa.Array, blank: np.ndarray) -> np.ndarray | None:
 
 
 def _parse(days: list[str], date_format: str) -> np.ndarray:
-    # "May" is both a short and a full name, so a column of full names is tried in both ways.
-    spelled = {date_format.replace("%B", "%b"), date_format.replace("%b", "%B")}
-    days = [day if day not in ("now", "today") else "" for day in days]  # pandas would read the clock
-    parsed = [pd.to_datetime(days, format=one, errors="coerce").as_unit("us").to_numpy() for one in spelled]
-    return np.fmax(parsed[0], parsed[-1])
+    if "%b" in date_format:
+        days = [re.sub("([A-Za-z]{3})[A-Za-z]+", r"\1", day) for day in days]
+    days = ["" if day in ("now", "today") else day for day in days]  # pandas would read the clock
+    return pd.to_datetime(days, format=date_format, errors="coerce").as_unit("us").to_numpy()
 
 
 def _longest_gap(dates: np.ndarray) -> int:

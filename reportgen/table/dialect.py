@@ -11,7 +11,7 @@ from reportgen.errors import ReportgenError
 from reportgen.table.file import File
 
 _SEPARATORS = "\t;|,"  # the comma comes last, since the others rarely stand in every row by chance
-_ENCODINGS = ["utf_8", "utf_16", "cp1252", "gb18030"]
+_ENCODINGS = ["utf_16", "cp1252", "gb18030"]
 
 
 @dataclass(frozen=True)
@@ -21,12 +21,11 @@ class Dialect:
     quoted: bool = True
 
     def split(self, lines: Iterable[str], strict: bool = True) -> Iterator[list[str]]:
-        quoting = csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE
         return csv.reader(
             map(str.strip, lines) if self.separator == " " else lines,
             delimiter=self.separator,
             skipinitialspace=self.padded,
-            quoting=quoting,
+            quoting=csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE,
             strict=strict,
         )
 
@@ -42,6 +41,8 @@ def find_encoding(file: File, given: str | None) -> str:
         while (sample := stream.read(1 << 20) + stream.readline()).isascii():
             if not sample:
                 return "utf-8"
+        if sample.decode(errors="ignore").encode() == sample:
+            return "utf-8"
         sample += stream.read(1).strip(bytes(range(1, 256)))  # the other half of a UTF-16 line end
 
     from charset_normalizer import from_bytes

@@ -39,19 +39,20 @@ def find_header(head: Sequence[Sequence[Any]], request: Request) -> Header:
 
     numeric = _number_columns(list(rows.values()))
     place = start if given else _likeliest(rows, numeric, request.sought)
-    # A name whose cell is merged with the one above stands in the upper row.
-    upper = rows.get(place - 1, [])
-    upper = upper if sum(map(bool, upper)) > 1 and len(upper) == len(rows[place]) else []
-    names = [
-        re.sub(r"\s*\n\s*", " ", name or above)
-        for name, above in zip_longest(rows[place], upper, fillvalue="")
-    ]
+    names = _names(rows[place], rows.get(place - 1, []))
     units = _units(names, rows.get(place + 1, []), numeric)
     skipped = [
         Skipped("title", [above + 1 for above in range(place) if any(map(tidy, head[above]))]),
         Skipped("note", [place + 2] if units else []),
     ]
     return Header(place + 1, place + 1 + bool(units), names, units, [part for part in skipped if part.places])
+
+
+def _names(row: list[str], upper: list[str]) -> list[str]:
+    """In a header of two rows, a name merged over both stands in the upper one."""
+    if sum(map(bool, upper)) > 1 and len(upper) == len(row):
+        row = [name or above for name, above in zip(row, upper, strict=True)]
+    return [re.sub(r"\s*\n\s*", " ", name) for name in row]
 
 
 def _number_columns(rows: list[list[str]]) -> list[int]:
@@ -65,27 +66,26 @@ def _is_word(cell: str) -> bool:
 
 
 def _likeliest(rows: dict[int, list[str]], numeric: list[int], sought: set[str]) -> int:
-    """Names are words that stand above numbers. Failing that, they are the first full row."""
-    filled = {place: len(row) - row.count("") for place, row in rows.items()}
-    usual = median_high(filled.values())
-    ends = {place: max(i for i, cell in enumerate(row) if cell) for place, row in rows.items()}
-    usual_end = median_high(ends.values())
+    """The first row above the data that is best at being names: sought, full, and words above numbers."""
+    filled = {place: [i for i, cell in enumerate(row) if cell] for place, row in rows.items()}
+    usual = median_high(map(len, filled.values()))
+    usual_end = median_high(cells[-1] for cells in filled.values())
 
-    ranks: dict[int, tuple[bool, int, int, bool, bool]] = {}
-    wordless = 0
+    ranks: dict[int, tuple[int, bool, int, bool]] = {}
+    data_run = 0
     for place, row in rows.items():
-        if 2 * filled[place] < usual or (filled[place] == 1 < usual and ends[place] < usual_end):
+        is_full = filled[place][-1] >= usual_end
+        if 2 * len(filled[place]) < usual or (len(filled[place]) == 1 and not is_full):
             continue
+        is_data = _is_data(row, numeric)
+        data_run = data_run + 1 if is_data and is_full else 0
+        if data_run == 2:
+            break
         words = {row[i] for i in numeric if i < len(row) and _is_word(row[i])}
         named = len(words) if 2 * len(words) >= len(numeric) else 0
-        found = len(sought.intersection(map(fold, row))) if named or not ranks else 0
-        ranks[place] = bool(named or found), found, named, ends[place] >= usual_end, place + 1 in rows
-        wordless = 0 if words else wordless + 1
-        if wordless == 3 or (
-            wordless and ranks[place][3] and any(rank[0] and rank[3] for rank in ranks.values())
-        ):
-            break  # the data has begun
-    best = max(ranks, key=lambda place: ranks[place] if ranks[place][0] else (False, ranks[place][3]))
+        found = 0 if is_data and ranks else len(sought.intersection(map(fold, row)))
+        ranks[place] = found, is_full and not is_data, named, bool(named) and place + 1 in rows
+    best = max(ranks, key=ranks.__getitem__)
     if not ranks[best][0] and _is_data(rows[best], numeric):
         raise ReportgenError(
             f"Row {best + 1} holds numbers where column names belong. Add a row of names above it, "
@@ -95,8 +95,8 @@ def _likeliest(rows: dict[int, list[str]], numeric: list[int], sought: set[str])
 
 
 def _is_data(row: list[str], numeric: list[int]) -> bool:
-    """Numbers are names only when they are years, or whole and in order."""
-    cells = [row[i] for i in numeric if i < len(row) and row[i]]
+    """Numbers are names only when they are years, or whole and evenly spaced."""
+    cells = [row[i] for i in numeric if i < len(row) and fold(row[i]) not in BLANKS]
     numbers = [number for number in map(split_number, cells) if number]
     if not numbers or len(numbers) < len(cells):
         return False
@@ -104,7 +104,7 @@ def _is_data(row: list[str], numeric: list[int]) -> bool:
         return True
     values = [number.value(".") for number in numbers]
     steps = {after - before for before, after in pairwise(values)}
-    is_counter = len(values) > 1 and len(steps) == 1 and (len(values) > 2 or steps == {1})
+    is_counter = len(steps) == 1 and 0 not in steps and (len(values) > 2 or values == [0, 1])
     return not (is_counter or all(1800 <= value <= 2100 for value in values))
 
 

@@ -137,9 +137,9 @@ def _doubt(column: Column) -> str | None:
     if column.mixed_units:
         return f"{_mixed_units(column)} It was read as text."
     if column.order_assumed:
-        return f"The dates in {column.name!r} fit both orders and were read as {column.date_format}. Set day_first."
-    if column.decimal_assumed:
-        return f"In {column.name!r}, the comma of {column.decimal_assumed!r} was read as a thousands mark. Set decimal."
+        return f"Dates in {column.name!r} fit both orders. Read as {column.date_format}; or set day_first."
+    if cell := column.decimal_assumed:
+        return f"The comma of {cell!r} in {column.name!r} was read as a thousands mark; or set decimal."
     if column.strays:
         cell, rows = next(iter(column.strays.items()))
         return f"Unreadable cells in {column.name!r} were read as blanks, such as {cell!r} in row {rows[0]}."
@@ -159,5 +159,5 @@ def _checksum(frame: pd.DataFrame) -> str:
                 if values.dtype == "boolean"
                 else values.to_numpy()
             )
-        digest.update(np.ascontiguousarray(numbers).view(np.uint8))
+        digest.update(np.ascontiguousarray(numbers).view(np.uint8).data)
     return digest.hexdigest()

@@ -15,22 +15,20 @@ from reportgen.table.units import CURRENCY, is_currency, is_scale, is_unit, unit
 
 LONGEST_WHOLE = 2**53  # past it float64 rounds, and two identifiers would become one
 
-_TO_ASCII = {code + 0xFEE0: code for code in range(0x21, 0x7F)} | str.maketrans(
-    "−–’\u00a0\u202f\u2009", "--'   "
-)
+_TO_ASCII = {code + 0xFEE0: code for code in range(0x21, 0x7F)}  # full-width forms
+_TO_ASCII |= str.maketrans("−–’\u00a0\u202f\u2009", "--'   ")
 _NUMBER = re.compile(
     rf"""(?P<before>[-+(]?\ *(?P<currency>{CURRENCY})?\ *[-+(]?)\ *
     (?P<digits>[0-9]+(?:[.,'][0-9]+|\ [0-9]{{3}}(?![0-9]))*\.?|[.,][0-9]+|-(?=\ *(?:{CURRENCY})?$))
     (?P<exponent>[eE][-+]?[0-9]+)?(?P<inner>\ *[-)])?\ *
-    (?P<unit>{CURRENCY}|[%‰]|(?:[°℃℉㎀-㏿]|[^\W\d_]){{1,12}}(?:(?<=[mt])[23]|[./\ ]\ ?(?:ft|[^\W\d_]{{1,2}}2?|平米|㎡))?\.?)?
+    (?P<suffix>[^-+().,\d\s][^-+(),\d]{{0,14}}(?:(?<=[mt])[23])?)?
     (?P<outer>[-)])?""",
     re.VERBOSE,
 )
+_LAKHS = r"[1-9]\d?(?:,\d\d)+,\d{3}"
 _DIGITS = {
-    mark: re.compile(
-        rf"(?:\d*|[1-9]\d{{0,2}}(?:[{other}' ]\d{{3}})+|[1-9]\d?(?:,\d\d)+,\d{{3}})(?:[{mark}]\d*)?"
-    )
-    for mark, other in (".,", ",.")
+    ".": re.compile(rf"(?:\d*|[1-9]\d?\d?(?:[,' ]\d{{3}})+|{_LAKHS})(?:\.\d*)?"),
+    ",": re.compile(r"(?:\d*|[1-9]\d?\d?(?:[.' ]\d{3})+)(?:,\d*)?"),
 }
 _BARE = {".": str.maketrans("", "", ",' "), ",": str.maketrans(",", ".", ".' ")}
 _CODE_ENDING = re.compile(r"\d(?:st|nd|rd|th|[ACDEFGHIJNOPQRSTUXYZ])$")  # 2nd, 5G, 12A
@@ -47,10 +45,9 @@ class Written(NamedTuple):
     marks: str  # the decimal marks under which the digits make sense
 
     def value(self, mark: str) -> float:
-        if self.exponent:  # such a number has no thousands marks
+        """`mark` settles only what the digits leave open."""
+        if self.exponent or mark not in self.marks:
             mark = self.marks[0]
-        if mark not in self.marks:
-            return np.nan
         return float(self.sign + self.digits.translate(_BARE[mark]) + self.exponent)
 
     @property
@@ -81,6 +78,8 @@ def split_number(text: str) -> Written | None:
     if not found or _CODE_ENDING.search(text):
         return None
     before, currency, digits, exponent, inner, suffix, outer = found.groups("")
+    if suffix and not suffix.rstrip(".").isalpha() and not is_unit(suffix):  # "12 Elm St", "3/A"
+        return None
     signs, unit = before + inner + outer, f"{currency} {suffix}".strip()
     if signs.count("(") != signs.count(")") or signs.count("-") > 1:
         return None
@@ -132,10 +131,10 @@ def _cast(cells: pa.Array) -> pa.Array | None:
     try:
         return cells.cast(pa.float64())
     except pa.ArrowInvalid:
-        blank = pc.is_in(cells, _USUAL_BLANKS)
-        if 0 < blank.true_count < len(cells):
-            return _cast(pc.if_else(blank, None, cells))
-        return None
+        bare = pc.ascii_trim_whitespace(cells)
+        blank = pc.is_in(bare, _USUAL_BLANKS)
+        cleaned = pc.if_else(blank, None, bare)
+        return None if blank.true_count == len(cells) or cleaned.equals(cells) else _cast(cleaned)
 
 
 def read_numbers(cells: Spellings, blank: np.ndarray, usual_mark: str | None, forced: bool) -> Numbers | None:
@@ -188,9 +187,6 @@ def _settle_unit(
     others = sum(uses[other] for other in known.values() if other not in accepted)
     bare_clash = is_scale(unit) and "" in uses if unit else others and not few(others, uses[""])
     if len(known) > 1 or bare_clash:
-        return (
-            unit,
-            accepted,
-            {other: example[other] for other in ranked if not other or other in known.values()},
-        )
+        clashing = {"", *known.values()}
+        return unit, accepted, {other: example[other] for other in ranked if other in clashing}
     return unit, accepted, {}

@@ -8,7 +8,7 @@ import pandas as pd
 from reportgen.errors import ReportgenError
 from reportgen.settings import Settings
 from reportgen.table.table import Skipped, Source
-from reportgen.table.text import fold
+from reportgen.table.text import fold, tidy
 
 MAX_CELLS = 500_000_000  # 4 GB of numbers
 
@@ -40,6 +40,15 @@ class RawTable:
     labels: dict[str, str] = field(default_factory=dict)
     units: dict[str, str] = field(default_factory=dict)
     decimal: str | None = None  # the mark that the options or the first rows show
+
+    @property
+    def width(self) -> int:
+        """How many columns have a name."""
+        return sum(map(bool, self.names))
+
+    def filled_cells(self, place: int) -> dict[int, str]:
+        """The cells of one row that are not empty, by column."""
+        return {i: text for i, column in enumerate(self.columns) if (text := tidy(column.array[place]))}
 
 
 def check_size(rows: int, columns: int) -> None:

@@ -38,7 +38,7 @@ def spell(cell: Any) -> str:
 
 
 def tidy(cell: Any) -> str:
-    return unicodedata.normalize("NFC", spell(cell).strip(_PADDING))
+    return unicodedata.normalize("NFC", spell(cell).strip(_PADDING)).replace("\u00a0", " ")
 
 
 def spread(items: Any, count: int) -> Any:

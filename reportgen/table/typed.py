@@ -13,6 +13,9 @@ from reportgen.table.file import File
 from reportgen.table.raw import RawTable, Request, check_size
 from reportgen.table.text import tidy
 
+# Otherwise one blank would make them floats, and round long identifiers.
+_WHOLE_NUMBERS = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}
+
 
 def read_frame(data: Any) -> RawTable:
     frame = _to_pandas(data)
@@ -33,17 +36,11 @@ def _to_pandas(data: Any) -> pd.DataFrame:
         return data
     if isinstance(data, pd.Series) or not hasattr(data, "__arrow_c_stream__"):
         raise ReportgenError(
-            f"Cannot read a {type(data).__name__} as a table. Give a path, or a pandas, Polars or Arrow table."
+            f"A {type(data).__name__} is not a table. Give a path, or a pandas, Polars or Arrow table."
         )
     table = data.to_arrow() if hasattr(data, "to_arrow") else pa.table(data)
     check_size(*table.shape)
     return table.to_pandas(split_blocks=True, date_as_object=False, types_mapper=_WHOLE_NUMBERS.get)
-
-
-_WHOLE_NUMBERS = {
-    pa.int64(): pd.Int64Dtype(),
-    pa.uint64(): pd.UInt64Dtype(),
-}  # a blank would make them floats
 
 
 def _native(column: pd.Series) -> pd.Series:

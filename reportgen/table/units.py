@@ -1,6 +1,7 @@
 """What counts as a unit, beside a number or in a header."""
 
 import re
+from functools import lru_cache
 
 from reportgen.table.text import fold
 
@@ -13,7 +14,8 @@ _MEASURES = """
     acre ha ml l litre liter gal m3 cc ms s sec second min minute h hr hour day week month yr year
     °c °f ° w kw mw wh kwh mwh gwh j kj mj kcal hp v pa hpa kpa mpa bar psi hz mph kph mpg rpm ppm ppb μg μm
     kb mb gb tb pcs unit percent pct dollar euro pound cent yuan
-    元 万元 亿元 千元 美元 米 厘米 公里 平 平米 平方米 克 千克 公斤 斤 吨 升 岁 年 月 天 小时 分钟 秒 人 万人 个 件
+    元 万元 亿元 千元 美元 米 厘米 公里 平 平米 平方米 克 千克 公斤 斤 吨 升 岁 年 月 天 小时 分钟 秒
+    人 万人 个 件
 """
 _SCALE_WORDS = frozenset(_SCALES.split())
 _UNIT_WORDS = _SCALE_WORDS | {*_MEASURES.split(), *_CODES.lower().split()}
@@ -35,9 +37,10 @@ def is_scale(unit: str) -> bool:
     return fold(unit) in _SCALE_WORDS or unit[:1] in ("千", "万", "亿")
 
 
+@lru_cache(1024)
 def is_unit(text: str) -> bool:
     """Whether `text` is made of known units, such as kg, $/h or USD million."""
-    words = re.split(r"[\s/]+", re.sub(CURRENCY, " usd ", text).strip())
+    words = re.split(r"[\s/]+", re.sub(CURRENCY, " usd ", text).strip(" /"))
     return all(unit_key(word) in _UNIT_WORDS or word == "per" for word in words)
 
 
@@ -47,5 +50,5 @@ def header_unit(name: str) -> str | None:
         return None
     unit = found[1].strip()
     # "Item(s)" is a plural, and "Plan (B)" a name.
-    is_letter = (name.endswith("(s)") and not name.endswith(" (s)")) or unit in ("B", "G", "H", "S", "T")
+    is_letter = bool(re.search(r"\w\(s\)$", name)) or unit in ("B", "G", "H", "S", "T")
     return unit.removeprefix("in ") if is_unit(unit) and not is_letter else None
