@@ -52,8 +52,8 @@ def _read_utf8(file: File, request: Request) -> RawTable:
     names = header.names
     if dialect.separator != "," and _has_row_names(first_rows, len(names)):
         names = ["", *names]
-    if len(head) == head_rows:  # with a margin, since the first rows only suggest the length of the rest
-        check_size(int(0.8 * file.size * len(lines) / len("".join(lines).encode())), len(names))
+    expected_rows = file.size * len(lines) // len("".join(lines).encode())
+    check_size(int(0.8 * expected_rows), len(names))  # the first rows only suggest the length of the rest
 
     decimal = request.settings.decimal or decimal_mark(zip_longest(*first_rows))
     body = _Body(file, dialect, header.last_row, len(names))
@@ -61,7 +61,7 @@ def _read_utf8(file: File, request: Request) -> RawTable:
     as_text = set(map(fold, request.as_text))
     may_pack = file.size > BLOCK_BYTES and not request.source_cells and (decimal or dialect.separator != ";")
     packed = [i for i, name in enumerate(unique_names(names)) if may_pack and fold(name) not in as_text]
-    columns = body.columns(packed, decimal)
+    columns = body.columns(packed, decimal, expected_rows)
     rows = pd.RangeIndex(header.last_row + 1, header.last_row + 1 + len(columns[0]))
     source = Source(separator=dialect.separator, header_row=header.row)
     raw = trim_body(
@@ -110,15 +110,15 @@ class _Body:
     width: int
     long_rows: dict[int, int] = field(default_factory=dict)  # row -> its cells, where it has too many
 
-    def columns(self, packed: Collection[int], decimal: str | None) -> list[pd.Series]:
+    def columns(self, packed: Collection[int], decimal: str | None, expected_rows: int) -> list[pd.Series]:
         """Text columns, except that those of `packed` that hold only plain numbers are float64."""
-        numbers = {i: bytearray() for i in packed}  # grows in place, where a list of blocks is copied
+        numbers = {i: np.empty(int(1.2 * expected_rows)) for i in packed}  # unwritten room costs no memory
         texts: dict[int, list[pa.Array]] = {i: [] for i in range(self.width) if i not in numbers}
         rows = 0
         for block in _read_ahead(self._blocks()) if packed else self._blocks():
             for i in list(numbers):
                 if (values := plain_numbers(block[i], decimal)) is not None:
-                    numbers[i] += values.data
+                    numbers[i] = _append(numbers[i], rows, values)
                 else:
                     del numbers[i]
                     if not rows:
@@ -133,16 +133,11 @@ class _Body:
         for block in self._blocks() if again else ():
             for i, chunks in again.items():
                 chunks.append(block[i])
-        texts |= again
-        return [
-            pd.Series(
-                np.frombuffer(numbers[i])
-                if i in numbers
-                else pd.array(pa.chunked_array(texts[i], _TEXT), "str"),
-                copy=False,
-            )
-            for i in range(self.width)
-        ]
+        arrays = {
+            i: pd.array(pa.chunked_array(chunks, _TEXT), "str") for i, chunks in (texts | again).items()
+        }
+        arrays |= {i: values[:rows] for i, values in numbers.items()}
+        return [pd.Series(arrays[i], copy=False) for i in range(self.width)]
 
     def _blocks(self) -> Iterator[Block]:
         """Arrow reads while the rows are regular; the csv module takes over at the first that is not."""
@@ -185,6 +180,15 @@ class _Body:
         )
         with closing(reader):
             yield from (batch.columns for batch in reader)
+
+
+def _append(room: np.ndarray, used: int, values: np.ndarray) -> np.ndarray:
+    end = used + len(values)
+    if end > len(room):
+        room, old = np.empty(2 * end), room
+        room[:used] = old[:used]
+    room[used:end] = values
+    return room
 
 
 def _has_line_break(cells: pa.Array) -> bool:

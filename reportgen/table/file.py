@@ -6,6 +6,7 @@ import io
 import sys
 from dataclasses import dataclass
 from pathlib import Path
+from threading import Event
 from typing import IO, cast
 
 import pyarrow as pa
@@ -57,10 +58,10 @@ class File:
         with self.open() as stream:
             return stream.read(size)
 
-    def checksum(self) -> str:
+    def checksum(self, abandoned: Event) -> str:
         with self._open_stored() as stream:
             digest = hashlib.sha256()
-            while chunk := stream.read(1 << 22):
+            while not abandoned.is_set() and (chunk := stream.read(1 << 22)):
                 digest.update(chunk)
             return digest.hexdigest()
 

@@ -84,7 +84,8 @@ def _likeliest(rows: dict[int, list[str]], numeric: list[int], sought: set[str])
         words = {row[i] for i in numeric if i < len(row) and _is_word(row[i])}
         named = len(words) if 2 * len(words) >= len(numeric) else 0
         found = 0 if is_data and ranks else len(sought.intersection(map(fold, row)))
-        ranks[place] = found, is_full and not is_data, named, bool(named) and place + 1 in rows
+        starts_anew = named > 0 and place > 0 and place - 1 not in ranks and place + 1 in rows
+        ranks[place] = found, is_full and not is_data, named, starts_anew
     best = max(ranks, key=ranks.__getitem__)
     if not ranks[best][0] and _is_data(rows[best], numeric):
         raise ReportgenError(

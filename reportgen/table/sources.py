@@ -7,6 +7,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
+from threading import Event
 
 import pyarrow as pa
 
@@ -33,7 +34,7 @@ _BY_FIRST_BYTES: dict[bytes, Reader] = {
     b"PAR1\x15": typed.read_parquet,
     b'{"': typed.read_json,
 }
-_DAMAGE = ValueError, EOFError, LookupError, csv.Error, struct.error, zlib.error, pa.ArrowException
+_DAMAGE = OSError, ValueError, EOFError, LookupError, csv.Error, struct.error, zlib.error, pa.ArrowException
 
 # Endings that mark a table in a folder. A .txt or .json file is read when named, but is seldom one.
 SUFFIXES = (
@@ -43,18 +44,21 @@ SUFFIXES = (
 
 
 def read_file(path: str | Path, request: Request) -> RawTable:
+    pool, abandoned = ThreadPoolExecutor(1), Event()
     try:
         file = File.of(path)
-        with ThreadPoolExecutor(1) as pool:
-            checksum = pool.submit(file.checksum)
-            raw = _reader(file)(file, request)
-    except (OSError, *_DAMAGE) as error:
+        checksum = pool.submit(file.checksum, abandoned)
+        raw = _reader(file)(file, request)
+        source = replace(raw.source, name=file.name, path=file.path, checksum=checksum.result())
+        return replace(raw, source=source)
+    except _DAMAGE as error:
         reason = str(getattr(error, "strerror", None) or error).strip().rstrip(".")
         raise ReportgenError(
             f"Cannot read {path}: {reason}. Check that the file opens, or export it again."
         ) from None
-    source = replace(raw.source, name=file.name, path=file.path, checksum=checksum.result())
-    return replace(raw, source=source)
+    finally:
+        abandoned.set()  # a huge file is refused without waiting for its checksum
+        pool.shutdown()
 
 
 def _reader(file: File) -> Reader:

@@ -108,9 +108,10 @@ def read_levels(cells: Spellings, blank: np.ndarray) -> pd.Categorical:
 
 
 def read_booleans(cells: Spellings, blank: np.ndarray) -> pd.arrays.BooleanArray | None:
-    words = pc.unique(cells.folded.filter(~blank))
-    for yes, no in _YES_NO if len(words) <= 2 else ():
-        if set(words.to_pylist()) <= {yes, no}:
+    places = np.flatnonzero(~blank)
+    words = set(cells.folded.take(places[:100]).to_pylist())  # two words have fewer spellings than that
+    for yes, no in _YES_NO:
+        if words <= {yes, no} and len(places) <= 100:
             return pd.arrays.BooleanArray(cells.among([yes])[cells.codes], blank[cells.codes])
     return None
 

@@ -86,6 +86,11 @@ def test_years_as_names(load):
     assert (list(table.frame), len(table.frame)) == (["region", "2019", "2020"], 3)
 
 
+@pytest.mark.parametrize("above", ["Report,Sales\nDate,2025-01-01\n\n", "# Sales, by month\n# Draft\n"])
+def test_details_as_wide_as_the_table(load, above):
+    assert list(load(above + "month,sales\nJan,1\nFeb,2\nMar,4\n").frame) == ["month", "sales"]
+
+
 def test_header_row_settles_it(load):
     with pytest.raises(ReportgenError, match=r"Row 1 holds numbers.*header_row"):
         load(ROWS)
@@ -106,6 +111,7 @@ def test_quotes(load):
     ("encoding", "word"),
     [
         ("utf-8", "Zürich ✅"),
+        ("utf-8", "μg/m³"),
         ("utf-8-sig", "上海"),
         ("utf-16", "Zürich"),
         ("cp1252", "Zürich"),
