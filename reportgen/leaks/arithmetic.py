@@ -12,7 +12,7 @@ from reportgen.leaks.measures import NEGLIGIBLE, commonest, median, present, spr
 from reportgen.leaks.sparse import Fit, pursue, robust_fit
 
 MOST_PARTS = 60  # a year of weeks
-MOST_FACTORS = 8
+MOST_FACTORS = 12  # with room for honest drivers, which are picked first and dropped later
 MOST_MIXED_TERMS = 5  # with more, products of columns can imitate any smooth curve
 MIXED_COLUMNS = 7  # the columns whose products and ratios are tried
 MIXED_ROWS = 300
@@ -63,22 +63,23 @@ class Proposals:
         self._note([[name] for name in fit.items], fit)
         if fit.miss > TIGHT:
             return
-        monomials: list[Monomial] = [((name, 1),) for name in fit.items]
-        for terms in _weighted(fit, monomials, np.array([x[name] for name in fit.items]), self.y):
-            yield Formula.sum(terms, blank_is_zero)
-        # Parts that enter whole, when others are absent from the table.
+        # First the parts that enter whole. They nearly add up even when a small one is absent.
         whole = {
             n: np.sign(s) for n, s in zip(fit.items, fit.slopes, strict=True) if abs(abs(s) - 1) < UNIT_SLACK
         }
         if len(whole) > 1:
             rest = present(self.y - sum(sign * x[name] for name, sign in whole.items()))
-            constant = tidy(median(rest), spread(rest) / 10, fractions=False)
+            constant = tidy(median(rest), (spread(rest) + NEGLIGIBLE * spread(self.y)) / 2, fractions=False)
             parts = [(float(sign), ((name, 1),)) for name, sign in whole.items()]
             yield Formula.sum([*parts, (constant, ())], blank_is_zero)
+        monomials: list[Monomial] = [((name, 1),) for name in fit.items]
+        for terms in _weighted(fit, monomials, np.array([x[name] for name in fit.items]), self.y):
+            yield Formula.sum(terms, blank_is_zero)
 
     def _products(self) -> Iterator[Formula]:
         """A product is a sum of logarithms. A rate may enter as 1 − rate or 1 + rate."""
         plain: list[Sum] = [((1.0, ((name, 1),)),) for name in self.numbers]
+        fractions = [name for name in self.numbers if np.abs(present(self.x[name])).max() < 1]
 
         @cache
         def logarithm(factor: Sum) -> np.ndarray:
@@ -86,7 +87,7 @@ class Proposals:
 
         def offer(fit: Fit[Sum] | None) -> list[Sum]:
             used = [factor[-1][1][0][0] for factor in fit.items] if fit else []
-            rates = self._pool(used, fit, 2 * MIXED_COLUMNS)
+            rates = dict.fromkeys(self._pool(used, fit, 2 * MIXED_COLUMNS) + fractions[: 2 * MIXED_COLUMNS])
             return plain + [factor for name in rates for factor in _rate_factors(name, self.x[name])]
 
         fit = pursue(np.log(np.abs(self.y)), self.weights, offer, logarithm, MOST_FACTORS)
@@ -114,6 +115,8 @@ class Proposals:
         # Any power of a column with two values is only the column again.
         flags = {name for name in x if len(np.unique(present(x[name]))) <= 2}
 
+        hunch = _expand(self.product, power)
+
         def is_allowed(name: str, own: int) -> bool:
             return own == 1 or (name not in flags and abs(own) <= 2 and (own > 0 or name in divisors))
 
@@ -122,7 +125,7 @@ class Proposals:
             return multiply_out(monomial, x.__getitem__)
 
         def offer(fit: Fit[Monomial] | None) -> list[Monomial]:
-            chosen = fit.items if fit else _expand(self.product, power)
+            chosen = fit.items if fit else hunch
             pool = self._pool([name for monomial in chosen for name, _ in monomial], fit, MIXED_COLUMNS)
             offered: list[Monomial] = [((name, 1),) for name in pool]
             offered += [times(((a, 1),), ((b, 1),)) for a, b in combinations(pool, 2)]
@@ -136,7 +139,7 @@ class Proposals:
         weights = self.weights[:MIXED_ROWS]
         if power < 0:  # a target near 0 has a huge reciprocal, with a huge rounding error
             weights = weights / np.fmax(y / median(y), 1) ** 4
-        fit = pursue(y, weights, offer, value, 2 * MOST_MIXED_TERMS)
+        fit = pursue(y, weights, offer, value, 2 * MOST_MIXED_TERMS, hunch)
         if fit is None or fit.miss > TIGHT:
             return
         fit = _prune(fit, np.array([value(item) for item in fit.items]), y, weights)

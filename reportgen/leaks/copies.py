@@ -33,6 +33,7 @@ SHAPES = [("rescaled", np.positive), ("log", np.log), ("log", np.log1p)]
 FEWEST_LEVELS = 5  # fewer distinct values can fall on a line by design
 ORDER_LEVELS = 12  # with fewer distinct values, a column that keeps the order is a band
 ORDER_ROWS = 30  # a smaller honest table can keep the order perfectly
+RANK_FIT = 0.995  # correlation with the ranks; this only chooses the word for a copy already found
 NOISY_FIT = 0.995  # R² of a copy with 7% noise; honest drivers seldom reach it
 NOISY_FIT_SAME_SCALE = 0.98  # 14% noise, when the column also has the target's own scale
 NOISY_LOG_FIT = 0.999  # in logarithms, any two measures of size fit closely
@@ -54,12 +55,18 @@ def find_copy(columns: Columns, pair: Pair, lines: list[Timeline]) -> Leak | Non
     return found
 
 
-def _copy(pair: Pair, how: str, strength: Strength, share: float, **more: Any) -> Leak:
+def _copy(
+    pair: Pair,
+    how: str,
+    strength: Strength,
+    share: float,
+    explained: float | None = None,
+    formula: list[str] | None = None,
+    **facts: Any,
+) -> Leak:
     x, y = pair.everywhere
-    explained = more.pop("explained", None) or correlation(x, y) ** 2
-    return Leak(
-        "copy", strength, [pair.name], [], how, more.pop("formula", None), share, len(y), explained, more
-    )
+    explained = correlation(x, y) ** 2 if explained is None else explained
+    return Leak("copy", strength, [pair.name], [], how, formula, share, len(y), explained, facts)
 
 
 def _on_a_curve(columns: Columns, pair: Pair) -> Leak | None:
@@ -104,35 +111,33 @@ def _rescaled(columns: Columns, pair: Pair, line: Line, share: float) -> Leak:
 def _in_order(columns: Columns, pair: Pair) -> Leak | None:
     """Any other function that keeps the target's order."""
     chain = find_chain(pair.x, pair.y)
-    if chain is None or len(chain.cuts) < ORDER_LEVELS or len(np.unique(chain.y)) < ORDER_LEVELS:
+    if chain is None or min(len(chain.cuts), len(np.unique(chain.y))) < ORDER_LEVELS:
+        return None
+    # A counter on a sorted table looks like a rank, but only a rank gives ties one value.
+    if pair.is_counter:
         return None
     x, y = chain.direction * chain.x, chain.y
-    inner = (x > x.min()) & (x < x.max())
-    piled = [float(end) for end in (x.min(), x.max()) if len(np.unique(y[x == end])) > 2]
-    facts: dict[str, Any] = {}
-    if (
-        piled
-        and fit_line(y[inner], x[inner], columns.unit(pair.name)).share(y[inner], x[inner])[0] > CLOSE_SHARE
-    ):
-        how, facts = "capped", {"limits": piled}
-    else:
-        how = "rank" if abs(correlation(x, ranks(y))) > max(0.995, abs(correlation(x, y))) else "monotone"
-        if how == "rank" and x.min() == 1 and x.max() >= len(np.unique(y)):
-            # A counter on a sorted table looks like a rank, but only a rank gives ties one value.
-            if pair.is_counter:
-                return None
-        elif (
-            chain.telling < ORDER_ROWS
-            or chain.is_clustered
-            or pair.is_counter
-            or ((pair.shares_a_trend or _is_period(x, y)) and not _is_smooth(x, y))
-        ):
+    limits = _limits(x, y, columns.unit(pair.name))
+    is_ranked = abs(correlation(x, ranks(y))) > max(RANK_FIT, abs(correlation(x, y)))
+    is_plain_rank = is_ranked and x.min() == 1 and x.max() >= len(np.unique(y))
+    if not (limits or is_plain_rank):
+        only_grow_together = (pair.shares_a_trend or _is_period(x, y)) and not _is_smooth(x, y)
+        if chain.telling < ORDER_ROWS or chain.is_clustered or only_grow_together:
             return None
     share = float(chain.holds(*pair.everywhere).mean())
     if share < CLOSE_SHARE:
         return None
     explained = correlation(ranks(pair.x), ranks(pair.y)) ** 2
-    return _copy(pair, how, strength_of(share), share, explained=explained, **facts)
+    if limits:
+        return _copy(pair, "capped", strength_of(share), share, limits=limits)
+    return _copy(pair, "rank" if is_ranked else "monotone", strength_of(share), share, explained=explained)
+
+
+def _limits(x: np.ndarray, y: np.ndarray, unit: float) -> list[float]:
+    """The values at which an otherwise straight copy is cut off."""
+    inner = (x > x.min()) & (x < x.max())
+    is_straight = fit_line(y[inner], x[inner], unit).share(y[inner], x[inner])[0] >= CLOSE_SHARE
+    return [float(end) for end in (x.min(), x.max()) if is_straight and len(np.unique(y[x == end])) > 2]
 
 
 def _is_period(x: np.ndarray, y: np.ndarray) -> bool:

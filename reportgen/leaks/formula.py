@@ -136,9 +136,14 @@ def _spell_sum(terms: list[Term]) -> Pieces:
         groups.append(tuple(sorted(sharing, key=lambda term: (term[0] < 0, len(term[1]))) or terms[:1]))
         terms = [term for term in terms if term not in groups[-1]]
     pieces: Pieces = []
-    for group in sorted(
-        groups, key=lambda group: (group[0][0] < 0, not group[0][1] and group[0][0] not in (1, 100))
-    ):
+    adds = any(weight > 0 and monomial for (weight, monomial), *_ in groups)
+
+    def place(group: Sum) -> tuple[bool, bool]:
+        weight, monomial = group[0]
+        leads = weight in (1, 100) and len(groups) == 2  # as in 1 + rate
+        return (not monomial and (weight < 0 or (adds and not leads)), weight < 0)
+
+    for group in sorted(groups, key=place):
         sign, size = (-1 if group[0][0] < 0 else 1), abs(group[0][0])
         pieces.append((" − " if sign < 0 else " + ") if pieces else ("−" if sign < 0 else ""))
         pieces += _spell_product(size, [(tuple((sign * own / size, monomial) for own, monomial in group), 1)])

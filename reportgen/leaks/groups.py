@@ -7,15 +7,30 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 import pandas as pd
+from scipy.special import bdtrc
 
 from reportgen.leaks.columns import Columns
 from reportgen.leaks.leak import CLOSE_SHARE, Leak, strength_of
-from reportgen.leaks.measures import NEGLIGIBLE, commonest, explained_by, level_means, present, spread
+from reportgen.leaks.measures import (
+    NEGLIGIBLE,
+    commonest,
+    correlation,
+    explained_by,
+    fit_line,
+    level_means,
+    present,
+    spread,
+)
 
 PROBES = 12  # values tried before every group is computed
 MISSED_PROBES = 4  # a probe reads the whole column, so give up early
 EVIDENCE = 12.0  # minus the log of the chance that so many groups match by luck: about 1 in 160,000
 FEWEST_MEDIANS = 4  # a median is one of the values, so a few can match a code or a flag by chance
+REPEATING = 0.9  # a column with more distinct values than this share of its rows names no groups
+ENCODED_GROUPS = 12  # fewer cannot reach the evidence
+ENCODED_FIT = 0.95  # correlation with the group means; shrinking bends the line a little
+ENCODED_MISS = 0.25  # standard errors
+ENCODED_CHANCE = 0.2  # how often an honest column comes that near to a group's mean
 KEY_ROWS = 20_000  # enough to tell which column names the groups
 STATISTICS: dict[str, Callable[[np.ndarray], float]] = {"mean": np.mean, "sum": np.sum, "median": np.median}
 
@@ -28,7 +43,7 @@ def find_group_averages(columns: Columns, names: Sequence[str]) -> list[Leak]:
         found = (
             _confirm(columns, name, statistic, tolerance) for statistic in _probe(columns, name, tolerance)
         )
-        if leak := next(filter(None, found), None):
+        if leak := next(filter(None, found), None) or _encoded(columns, name):
             leaks.append(leak)
     return leaks
 
@@ -80,6 +95,35 @@ def _confirm(columns: Columns, name: str, statistic: str, tolerance: float) -> L
     return Leak(
         "group_average", strength_of(share), [name], inputs, how, None, share, len(y), explained, facts
     )
+
+
+def _encoded(columns: Columns, name: str) -> Leak | None:
+    """A group mean that was rescaled or shrunk towards the overall mean, as in target encoding.
+
+    An honest trait of the group misses the group's mean by about its standard error. This misses by far less.
+    """
+    seen = present(columns.sample[name])
+    if columns.could_be_key(name) or not ENCODED_GROUPS <= len(np.unique(seen)) <= REPEATING * len(seen):
+        return None
+    x = columns.values(name)
+    rows = np.flatnonzero(columns.has_target & ~np.isnan(x))
+    (group, values), y = pd.factorize(x[rows]), columns.y[rows]
+    sizes = np.bincount(group)
+    means = np.bincount(group, y) / sizes
+    errors = np.sqrt(np.bincount(group, (y - means[group]) ** 2) / (sizes - 1) / sizes)
+    telling = errors > NEGLIGIBLE * spread(means)
+    # Groups of one size shrink alike, and in a balanced panel the standard errors are far too wide.
+    needed = ENCODED_FIT if sizes.std() > 0.1 * sizes.mean() else 1 - NEGLIGIBLE
+    if telling.sum() < ENCODED_GROUPS or abs(correlation(values[telling], means[telling])) < needed:
+        return None
+    holds = np.abs(fit_line(values[telling], means[telling]).misses(values, means)) <= ENCODED_MISS * errors
+    hits, groups = holds[telling].sum(), telling.sum()
+    if 2 * hits < groups or bdtrc(hits - 1, groups, ENCODED_CHANCE) > np.exp(-EVIDENCE):
+        return None
+    key, share = _key(columns, name, rows), float(np.average(holds[telling], weights=sizes[telling]))
+    facts = {"statistic": "encoded", "groups": len(sizes), "group": key}
+    inputs, explained = [key] if key else [], explained_by(means[group], y)
+    return Leak("group_average", "close", [name], inputs, "mean", None, share, len(y), explained, facts)
 
 
 def _key(columns: Columns, name: str, rows: np.ndarray) -> str | None:

@@ -105,9 +105,8 @@ def _compare(columns: Columns, formula: Formula, rows: Rows) -> tuple[np.ndarray
         inputs = np.sum([_reach(formula, read, name, columns.unit(name)) for name in rounded], axis=0)
     local = np.fmax(size, np.abs(y - median(sample)))  # rounding in a product grows with the row
     most = PLAIN_INPUT_ROUNDING if _is_plain(formula) else INPUT_ROUNDING
-    return y - formula.evaluate(read), _own_rounding(columns) + np.fmin(inputs, most * local) + NEGLIGIBLE * (
-        local - size
-    )
+    tolerance = _own_rounding(columns) + np.fmin(inputs, most * local) + NEGLIGIBLE * (local - size)
+    return y - formula.evaluate(read), tolerance
 
 
 def _complete(columns: Columns, formula: Formula, names: Sequence[str]) -> Formula:
@@ -125,9 +124,8 @@ def _complete(columns: Columns, formula: Formula, names: Sequence[str]) -> Formu
         if columns.is_number(name) and name not in formula.columns and len(ratios) >= 3:
             weight = tidy(median(ratios), abs(median(ratios)) / 1000)
             left = np.abs(misses - weight * x)
-            if (left[wrong] <= tolerance[wrong]).sum() >= max(3, 0.7 * len(ratios)) and not (
-                left > tolerance
-            )[~wrong].any():
+            mended, broken = (left <= tolerance)[wrong].sum(), (left > tolerance)[~wrong].sum()
+            if mended >= max(3, CLOSE_SHARE * len(ratios)) and not broken:
                 longer = replace(formula, factors=(((*terms, (weight, ((name, 1),))), 1),))
                 return _complete(columns, longer, names)
     return formula
@@ -142,6 +140,7 @@ def _match(columns: Columns, formula: Formula) -> Match | None:
     if telling.sum() < FEWEST_ROWS - 1:
         return None
     overall = (np.abs(misses) <= tolerance).sum() / len(present(misses))
+    usual = quantile(np.abs(present(misses)), PROVEN_SHARE)
     x = np.array([columns.sample[name][telling] for name in formula.columns])
     misses, tolerance, y = misses[telling], tolerance[telling], y[telling]
     holds, plain, size = np.abs(misses) <= tolerance, _is_plain(formula), spread(y)
@@ -153,11 +152,12 @@ def _match(columns: Columns, formula: Formula) -> Match | None:
     alone = min(spread(fit_line(own, y).misses(own, y)) or np.inf for own in x)
     needed = needed_share(len(y)) if plain else PROVEN_SHARE
     share = float(min(holds.mean(), overall))
-    if share >= needed and evidence >= EVIDENCE and typical < alone * GAIN_OF_SUM:
+    # Few rows are soon fitted by some mixture of products with free weights.
+    too_free = not plain and formula.how == "mixed" and len(y) < SMALL_TABLE
+    if not too_free and share >= needed and evidence >= EVIDENCE and typical < alone * GAIN_OF_SUM:
         return Match(formula, strength_of(share), typical)
     if not plain or len(y) < SMALL_TABLE:
         return None
-    usual = quantile(np.abs(misses), PROVEN_SHARE)
     if typical <= min(NEAR_MISS * size, GAIN * alone):
         return Match(formula, "close", typical, min(usual, 3 * NEAR_MISS * size))
     whole_parts = formula.how == "sum" and abs(formula.factors[0][0][0][0]) == 1

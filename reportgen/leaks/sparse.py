@@ -1,6 +1,6 @@
 """Find the few terms that fit a response on most rows, whatever the other rows hold."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Collection, Hashable, Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
@@ -35,8 +35,12 @@ def pursue(
     offer: Callable[[Fit[Item] | None], Sequence[Item]],
     value: Callable[[Item], np.ndarray],
     most: int,
+    hunch: Collection[Item] = (),
 ) -> Fit[Item] | None:
-    """The best fit of at most `most` terms. `offer` lists the terms worth trying, given the fit so far."""
+    """The best fit of at most `most` terms.
+
+    `offer` lists the terms worth trying, given the fit so far. `hunch` is one more set to start from.
+    """
     weights = np.where(np.isfinite(response), weights, 0)
     most = min(most, (int(np.count_nonzero(weights)) - 4) // 2)
     best: Fit[Item] | None = None
@@ -44,7 +48,7 @@ def pursue(
         items = offer(best)
         terms = np.array([*map(value, items), response])
         start = best.weights if best else _trust(terms, weights)
-        chosen = _choose(*_gram(terms, start), most)
+        chosen = _choose(*_gram(terms, start), most, [i for i, item in enumerate(items) if item in hunch])
         fit = robust_fit([items[i] for i in chosen], terms[chosen], response, weights, start)
         if fit is None:
             break
@@ -121,16 +125,16 @@ def _inverse(gram: np.ndarray) -> np.ndarray:
     return np.linalg.inv(gram + RIDGE * len(gram) * np.eye(len(gram)))
 
 
-def _choose(gram: np.ndarray, rows: float, most: int) -> list[int]:
-    """Stepwise selection from nothing, and again from a start that sees terms which only work together."""
+def _choose(gram: np.ndarray, rows: float, most: int, hunch: list[int]) -> list[int]:
+    """Stepwise selection from nothing, and again from starts that see terms which only work together."""
     penalty = 2 * np.log(len(gram)) + 6  # above the best F that this many useless terms reach by chance
-    chosen, left = _stepwise(gram, [], rows, most, penalty)
+    tries = [_stepwise(gram, [], rows, most, penalty)]
     start, reachable = _all_at_once(gram, rows, most) if rows > 1.2 * len(gram) else _best_pair(gram)
-    if reachable < left / 2:
-        other, other_left = _stepwise(gram, start, rows, most, penalty)
-        if rows * np.log(left / other_left) > penalty * (len(other) - len(chosen)):
-            return sorted(other)
-    return sorted(chosen)
+    if reachable < tries[0][1] / 2:
+        tries.append(_stepwise(gram, start, rows, most, penalty))
+    if hunch:
+        tries.append(_stepwise(gram, hunch, rows, most, penalty))
+    return sorted(min(tries, key=lambda tried: rows * np.log(tried[1]) + penalty * len(tried[0]))[0])
 
 
 def _all_at_once(gram: np.ndarray, rows: float, most: int) -> tuple[list[int], float]:

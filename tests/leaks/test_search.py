@@ -155,6 +155,25 @@ def test_groups_that_lie_far_apart_are_not_bands():
     assert [leak.kind for leak in search(table)] == ["dominant"]
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_a_target_encoding_is_close_but_a_trait_of_the_group_is_honest(seed):
+    table, rng = table_of(seed, rows=900)
+    shop = rng.integers(60, size=900)
+    table = table.assign(shop=shop * 1.0, size=rng.uniform(50, 900, 60).round(1)[shop])
+    table["y"] += table["size"]
+    assert accused(table) == set()
+    table["y"] -= table["size"]
+    shops = table.groupby("shop").y
+    table["code"] = (shops.transform("sum") + 5 * table.y.mean()) / (shops.transform("size") + 5)
+    (leak,) = search(table)
+    assert (leak.kind, leak.strength, leak.suspects, leak.inputs) == (
+        "group_average",
+        "close",
+        ["code"],
+        ["shop"],
+    )
+
+
 def test_a_flag_reports_its_threshold():
     table, _ = table_of()
     assert search(table.assign(high=(table.y >= 100) * 1.0))[0].facts["threshold"] == 100
