@@ -100,7 +100,7 @@ def _described(column: Column, values: Any, raw: RawTable, request: Request) -> 
         settings.formula and re.search(rf"(?<!\w){re.escape(name)}(?!\w)", settings.formula, re.IGNORECASE)
     )
     if column.mixed_units and is_needed and not is_category:
-        raise ReportgenError(f"{_mixed_units(column)} Convert them to one unit.")
+        raise ReportgenError(f"{_mixed_units(column)} Convert them to one unit, or list it in categorical.")
     if cell := column.decimal_assumed:
         is_unused = _is_listed(name, settings.exclude) or (settings.features and not is_needed)
         if raw.source.separator == ";" and not is_unused:

@@ -18,66 +18,71 @@ LABEL = rf"(?i)^\s*(?:{_WORD})(?:[\s:：(]|$)|(?:\s(?:sub)?total|合计|小计|�
 
 def find_totals(raw: RawTable, is_row: np.ndarray) -> np.ndarray:
     totals = np.zeros(len(is_row), bool)
-    labelled = _labelled(raw) & is_row
-    is_data = is_row & ~labelled
+    labels = _labels(raw)
+    is_data = is_row.copy()
+    is_data[list(labels)] = False
     if is_data.sum() < 2:
         return totals
-    last = np.flatnonzero(is_row)[-1]
+    places = np.array(sorted(place for place in labels if is_row[place]), int)
+    last = np.flatnonzero(is_data)[-1]
     cells = raw.filled_cells(last).values()
     lacks_label = len(cells) < raw.width and all(map(split_number, cells)) and is_data.sum() > 5
-    if not labelled.any() and not lacks_label:
+    if not len(places) and not lacks_label:
         return totals
 
     reader = ColumnReader(raw.rows, raw.decimal)
     typed = (reader.read("", column) for column in raw.columns)
     numbers = [np.asarray(values) for values, column in typed if column.kind == "number"]
     if lacks_label:  # then every figure in it must be a sum
-        is_data[last] = False
-        sums = [_close(v[last], np.nansum(v[is_data])) for v in numbers if np.isfinite(v[last])]
+        sums = [_close(v[last], np.nansum(v[:last][is_data[:last]])) for v in numbers if np.isfinite(v[last])]
         totals[last] = bool(sums) and all(sums)
-        is_data[last] = not totals[last]
+    adds_up = _add_up(numbers, places, is_data & ~totals)
+    if 2 * adds_up.sum() > len(places):  # one match among many such labels is chance
+        totals[places] = adds_up
 
-    places = np.flatnonzero(labelled)
-    adds_up, stands_out = _evidence(numbers, places, is_data)
-    totals[places] = adds_up & (2 * adds_up.sum() > len(places))
-    # Below all the data less proof will do, since totals are often stale, or averages.
-    is_foot = places > np.flatnonzero(is_data)[-1]
-    for i in np.flatnonzero(is_foot):
-        cells = raw.filled_cells(places[i]).values()
-        words = [text for text in cells if not split_number(text)]
-        is_bare = is_foot.all() and any(re.search(_BARE_LABEL, word) for word in words)
-        lacks_words = len(cells) == 1 or len(words) == 1 < raw.width - len(numbers)
-        totals[places[i]] = adds_up[i] or sum([is_bare, lacks_words, bool(stands_out[i])]) >= 2
+    # Below all the data a new label needs less proof, since totals are often stale, or averages.
+    above = np.flatnonzero((is_row & ~totals)[: last + 1])
+    levels = {labels[place] for place in places if place < last and not totals[place]}
+    for place in places[(places > last) & ~totals[places]]:
+        figures = [(v[place], v[above][np.isfinite(v[above])]) for v in numbers]
+        figures = [(own, data) for own, data in figures if len(data) > 1]
+        cells = raw.filled_cells(place).values()
+        signs = [
+            bool(re.search(_BARE_LABEL, labels[place])),
+            len(cells) == 1 or sum(not split_number(text) for text in cells) == 1 < raw.width - len(numbers),
+            any(own > data.max() or _close(own, data.mean()) for own, data in figures),
+        ]
+        is_sum = any(_close(own, data.sum()) for own, data in figures)
+        totals[place] = is_sum or (labels[place] not in levels and sum(signs) >= 2)
     return totals
 
 
-def _evidence(numbers: list[np.ndarray], places: np.ndarray, is_data: np.ndarray) -> np.ndarray:
-    """For each place: whether a figure is a sum, and whether one is the mean or tops all the data."""
-    evidence = np.zeros((2, len(places)), bool)
+def _add_up(numbers: list[np.ndarray], places: np.ndarray, is_data: np.ndarray) -> np.ndarray:
+    """Which places hold a sum: of the rows since the last label, of those up to the next, or of all."""
+    found = np.zeros(len(places), bool)
     for values in numbers:
-        counted = is_data & np.isfinite(values)
-        data = np.where(counted, values, 0)
-        running, own = data.cumsum()[places], values[places]
-        # The rows since the last label, those up to the next, and all of them.
+        data = np.where(is_data & np.isfinite(values), values, 0)
+        running = data.cumsum()[places]
         for sums in np.diff(running, prepend=0), np.diff(running, append=data.sum()), data.sum():
-            evidence[0] |= _close(own, sums)
-        evidence[1] |= (own > data.max()) | _close(own, data.sum() / max(1, counted.sum()))
-    return evidence
+            found |= _close(values[places], sums)
+    return found
 
 
 def _close(values: np.ndarray, sums: np.ndarray) -> np.ndarray:
     return np.isclose(values, sums, rtol=1e-3, atol=0) & (values != 0)  # shown figures are rounded
 
 
-def _labelled(raw: RawTable) -> np.ndarray:
-    found = np.zeros(len(raw.rows), bool)
+def _labels(raw: RawTable) -> dict[int, str]:
+    """The cells that read like the label of a total, by place."""
+    labels: dict[int, str] = {}
     for column in filter(_may_hold_label, raw.columns):
         cells = strings(column)
         distinct = pc.unique(cells)
-        labels = distinct.filter(pc.match_substring_regex(distinct, LABEL))
-        if len(labels):
-            found |= pc.is_in(cells, labels).to_numpy(zero_copy_only=False)
-    return found
+        alike = distinct.filter(pc.match_substring_regex(distinct, LABEL))
+        if len(alike):
+            places = pc.indices_nonzero(pc.is_in(cells, alike))
+            labels.update(zip(places.to_pylist(), cells.take(places).to_pylist(), strict=True))
+    return labels
 
 
 def _may_hold_label(column: pd.Series) -> bool:

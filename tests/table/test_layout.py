@@ -67,6 +67,12 @@ def test_a_last_row_of_data_is_kept(load, row):
     assert (len(table.frame), table.skipped) == (7, ())
 
 
+def test_a_level_called_average_is_data_and_counts_in_the_total(load):
+    text = "rating,y\naverage,1\ngood,2\naverage,7\npoor,3\naverage,3\n"
+    assert skipped(load(text)) == {}
+    assert skipped(load(text + "Total,16\n")) == {"total": [7]}
+
+
 def test_rows_keep_their_spreadsheet_numbers(load):
     table = load('Title\n\nname,y\n"two\nlines",1\n\nb,2\nc\nd,4\n')
     assert (table.rows.tolist(), table.source.header_row) == ([4, 6, 7, 8], 3)
