@@ -8,7 +8,7 @@ import numpy as np
 
 from reportgen.leaks.columns import Columns
 from reportgen.leaks.formula import Formula, Monomial, Sum, add_up, multiply_out, tidy, times
-from reportgen.leaks.measures import NEGLIGIBLE, commonest, median, present, spread
+from reportgen.leaks.measures import FEWEST_ROWS, NEGLIGIBLE, commonest, median, present, spread
 from reportgen.leaks.sparse import Fit, pursue, robust_fit
 
 MOST_PARTS = 60  # a year of weeks
@@ -63,18 +63,29 @@ class Proposals:
         self._note([[name] for name in fit.items], fit)
         if fit.miss > TIGHT:
             return
-        # First the parts that enter whole. They nearly add up even when a small one is absent.
-        whole = {
-            n: np.sign(s) for n, s in zip(fit.items, fit.slopes, strict=True) if abs(abs(s) - 1) < UNIT_SLACK
-        }
-        if len(whole) > 1:
-            rest = present(self.y - sum(sign * x[name] for name, sign in whole.items()))
-            constant = tidy(median(rest), (spread(rest) + NEGLIGIBLE * spread(self.y)) / 2, fractions=False)
-            parts = [(float(sign), ((name, 1),)) for name, sign in whole.items()]
-            yield Formula.sum([*parts, (constant, ())], blank_is_zero)
+        if terms := self._whole_parts(x, fit):
+            yield Formula.sum(terms, blank_is_zero)
         monomials: list[Monomial] = [((name, 1),) for name in fit.items]
         for terms in _weighted(fit, monomials, np.array([x[name] for name in fit.items]), self.y):
             yield Formula.sum(terms, blank_is_zero)
+
+    def _whole_parts(self, x: dict[str, np.ndarray], fit: Fit[str]) -> Sum:
+        """The parts with a weight of ±1. They nearly add up even when a small one is absent."""
+        slopes = zip(fit.items, fit.slopes, strict=True)
+        signs = {name: float(np.sign(slope)) for name, slope in slopes if abs(abs(slope) - 1) < UNIT_SLACK}
+        if not signs:
+            return ()
+        rest = self.y - sum(sign * x[name] for name, sign in signs.items())
+        for name in x:  # a part that is 0 on most rows, which the robust fit took for bad rows
+            paid = np.isfinite(rest + x[name]) & (x[name] != 0)
+            if name not in signs and FEWEST_ROWS <= paid.sum() <= len(rest) / 2:
+                ratios = (rest[paid] - median(present(rest))) / x[name][paid]
+                sign = 1.0 if median(ratios) > 0 else -1.0
+                if median(np.abs(ratios - sign)) < UNIT_SLACK:
+                    signs[name], rest = sign, rest - sign * x[name]
+        rest = present(rest)
+        constant = tidy(median(rest), (spread(rest) + NEGLIGIBLE * spread(self.y)) / 2, fractions=False)
+        return (*((sign, ((name, 1),)) for name, sign in signs.items()), (constant, ()))
 
     def _products(self) -> Iterator[Formula]:
         """A product is a sum of logarithms. A rate may enter as 1 − rate or 1 + rate."""

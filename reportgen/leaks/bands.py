@@ -25,7 +25,7 @@ def find_band(pair: Pair, blanks: bool = False) -> Leak | None:
     # The pair is sorted by the target, so a level's middle row places it among the others.
     place = np.argsort(level, kind="stable")[counts.cumsum() - (counts + 1) // 2].astype(float)
     chain = find_chain(place[level], pair.y)
-    if chain is None or not _is_cut(chain) or (pair.shares_a_trend and not pair.is_sorted_by_hand):
+    if chain is None or not _is_cut(chain) or pair.shares_a_trend:
         return None
     x, y = pair.everywhere
     found = np.searchsorted(levels, x).clip(0, len(levels) - 1)

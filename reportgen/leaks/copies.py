@@ -9,7 +9,6 @@ from reportgen.leaks.formula import Formula, tidy
 from reportgen.leaks.leak import (
     CLOSE_SHARE,
     PROVEN_SHARE,
-    SMALL_TABLE,
     Leak,
     Strength,
     needed_share,
@@ -23,24 +22,17 @@ from reportgen.leaks.measures import (
     fit_line,
     median,
     ranks,
-    spread,
 )
+from reportgen.leaks.noisy import echoes, find_noisy_copy
 from reportgen.leaks.ordering import CONCORDANCE, concordance, find_chain
 from reportgen.leaks.pairs import Pair
-from reportgen.leaks.timelines import Timeline, timeline
+from reportgen.leaks.timelines import Timeline
 
-SHAPES = [("rescaled", np.positive), ("log", np.log), ("log", np.log1p)]
+SHAPES = [("rescaled", np.positive), ("log", np.log), ("log", np.log1p), ("monotone", np.exp)]
 FEWEST_LEVELS = 5  # fewer distinct values can fall on a line by design
 ORDER_LEVELS = 12  # with fewer distinct values, a column that keeps the order is a band
 ORDER_ROWS = 30  # a smaller honest table can keep the order perfectly
 RANK_FIT = 0.995  # correlation with the ranks; this only chooses the word for a copy already found
-NOISY_FIT = 0.995  # R² of a copy with 7% noise; honest drivers seldom reach it
-NOISY_FIT_SAME_SCALE = 0.98  # 14% noise, when the column also has the target's own scale
-NOISY_LOG_FIT = 0.999  # in logarithms, any two measures of size fit closely
-FEW_PERCENT = 0.06  # further off than this, a column of the same size is another measurement
-EVEN_NOISE = 0.25  # noise that grows with the target marks two measures of one size, such as a town's
-ECHO_ROWS = 10_000  # long enough to span the eras of a daily series
-ECHO = 0.4  # a copy's noise is unrelated to the rows before it; a lag's or a shared trend's is not
 
 
 def find_copy(columns: Columns, pair: Pair, lines: list[Timeline]) -> Leak | None:
@@ -49,8 +41,8 @@ def find_copy(columns: Columns, pair: Pair, lines: list[Timeline]) -> Leak | Non
     exact = _on_a_curve(columns, pair)
     if exact and exact.strength == "proven":
         return exact
-    found = _in_order(columns, pair) or exact or (None if pair.is_counter else _noisy(pair))
-    if found and found.strength == "close" and any(_echoes(columns, pair.name, line) for line in lines):
+    found = _in_order(columns, pair) or exact or find_noisy_copy(pair)
+    if found and found.strength == "close" and any(echoes(columns, pair.name, line) for line in lines):
         return None
     return found
 
@@ -70,7 +62,7 @@ def _copy(
 
 
 def _on_a_curve(columns: Columns, pair: Pair) -> Leak | None:
-    """A straight line in the target or its logarithm, exact but for rounding."""
+    """A straight line in the target, its logarithm or its exponential, exact but for rounding."""
     x, y = pair.x, pair.y
     telling = y != commonest(y)
     levels = min(len(np.unique(x)), len(np.unique(y)))
@@ -89,7 +81,7 @@ def _on_a_curve(columns: Columns, pair: Pair) -> Leak | None:
         chain = find_chain(x, y)
         if chain and chain.is_clustered:  # set levels, such as round doses, are not rounded values
             return None
-        if how == "log":
+        if how != "rescaled":
             return _copy(
                 pair, how, strength_of(share), share, explained=correlation(all_x, shape(all_y)) ** 2
             )
@@ -165,48 +157,3 @@ def _unsigned(columns: Columns, pair: Pair) -> Leak | None:
     x, y = pair.everywhere
     share = float(chain.holds(x, np.abs(y)).mean())
     return _copy(pair, "monotone", strength_of(share), share, unsigned=True) if share >= CLOSE_SHARE else None
-
-
-def _noisy(pair: Pair) -> Leak | None:
-    """The target or its logarithm plus even noise, or the target off by a few percent either way."""
-    if (pair.y != commonest(pair.y)).sum() < SMALL_TABLE or len(np.unique(pair.x)) < ORDER_ROWS:
-        return None
-    for x_shape, y_shape in ((np.positive, np.positive), (np.positive, np.log), (np.log, np.log)):
-        x, y = x_shape(pair.x), y_shape(pair.y)
-        both = np.isfinite(x + y)
-        x, y = x[both], y[both]
-        if len(y) < max(SMALL_TABLE, CLOSE_SHARE * len(both)):
-            continue
-        line = fit_line(y, x)
-        misses = np.abs(line.misses(y, x))
-        noise = spread(line.misses(y, x))
-        good = misses <= 5 * noise
-        if (
-            good.mean() < PROVEN_SHARE
-            or correlation(ranks(misses), ranks(np.abs(y) if y_shape is np.positive else y)) > EVEN_NOISE
-        ):
-            continue
-        same_scale = x_shape is y_shape and abs(line.slope - 1) < 0.03 and abs(median(x - y)) < noise / 3
-        same_scale = same_scale and (x_shape is np.positive or noise <= FEW_PERCENT)
-        other_scale_fit = NOISY_FIT if x_shape is np.positive else NOISY_LOG_FIT
-        needed = NOISY_FIT_SAME_SCALE if same_scale else other_scale_fit
-        # A few giant rows make any two columns correlate, so a column on another scale must rank alike too.
-        ranked = 1 if same_scale else correlation(ranks(x[good]), ranks(y[good])) ** 2
-        if correlation(x[good], y[good]) ** 2 >= needed and ranked >= NOISY_FIT_SAME_SCALE:
-            x, y = x_shape(pair.everywhere[0]), y_shape(pair.everywhere[1])
-            share = Line(line.slope, line.intercept, 3 * noise).share(y, x)[0]
-            return _copy(pair, "noisy", "close", share, explained=correlation(x, y) ** 2)
-    return None
-
-
-def _echoes(columns: Columns, name: str, line: Timeline) -> bool:
-    """Whether the column differs from the target in a way that the previous row foretells."""
-    line = timeline(columns, line.time, line.key, ECHO_ROWS)
-    x, y = columns.values(name, line.rows), columns.y[line.rows]
-    misses = fit_line(y, x).misses(y, x)
-    step = y - line.shift(y, -1)
-    if np.isfinite(misses + step).sum() < ORDER_ROWS:
-        return False
-    limit = 3 * spread(misses)
-    misses, step = misses.clip(-limit, limit), step.clip(-3 * spread(step), 3 * spread(step))
-    return max(abs(correlation(misses, step)), correlation(misses, line.shift(misses, -1))) > ECHO

@@ -5,9 +5,11 @@ from functools import cached_property
 import numpy as np
 
 from reportgen.leaks.columns import Columns
-from reportgen.leaks.measures import correlation, present, ranks
+from reportgen.leaks.leak import CLOSE_SHARE, SMALL_TABLE
+from reportgen.leaks.measures import correlation, median, present, ranks
 
 SPARSE_ROWS = 200  # a column with fewer values in the shared sample gets a sample of its own
+ERRATIC_GAPS = 0.6  # typical log ratio of neighbouring gaps: 1.1 for sorted values, 0.3 for steady growth
 TREND = 0.95  # rank correlation with time above which a series all but only rises or falls
 
 
@@ -44,13 +46,17 @@ class Pair:
 
     @cached_property
     def shares_a_trend(self) -> bool:
-        """Whether the target and the column both simply follow the order of time, or else of the file."""
+        """Whether the target follows time, or else the file's order, so that any trend agrees with it."""
         when = self.rows if self._time is None else self._columns.values(self._time, self.rows)
         dated = ~np.isnan(when)
-        return abs(correlation(ranks(when[dated]), ranks(self.y[dated]))) > TREND
+        follows = abs(correlation(ranks(when[dated]), ranks(self.y[dated]))) > TREND
+        return follows and not (self._time is None and self._was_sorted())
 
-    @property
-    def is_sorted_by_hand(self) -> bool:
-        """A long file with no time column in exact order of the target was sorted, and did not grow so."""
+    def _was_sorted(self) -> bool:
+        """Sorted values are in exact order with erratic gaps. A series that grew so has even ones."""
         steps = np.diff(self.y[np.argsort(self.rows)])
-        return self._time is None and len(steps) >= 50 and bool((steps <= 0).all() or (steps >= 0).all())
+        steps = steps[steps != 0]
+        if len(self.y) < SMALL_TABLE or not ((steps < 0).all() or (steps > 0).all()):
+            return False
+        has_ties = len(steps) < CLOSE_SHARE * len(self.y)
+        return has_ties or median(np.abs(np.diff(np.log(np.abs(steps))))) > ERRATIC_GAPS

@@ -57,10 +57,10 @@ def _search(columns: Columns, known: set[str], time: str | None, group: str | No
     lines = stretches(columns, time, group)
     pairs = {name: Pair(columns, name, time) for name in columns.names}
     alone = {name: leak for name in columns.names if (leak := _alone(columns, pairs[name], time, lines))}
-    leaks += [leak for name, leak in alone.items() if name not in known and _is_settled(leak)]
     future, lags = find_future(columns, unknown(), lines)
-    leaks += future
-    known = known | lags
+    known = known | lags  # on a long smooth series, a true lag can pass for a copy
+    leaks += [leak for name, leak in alone.items() if name not in known and _is_settled(leak)]
+    leaks += [leak for leak in future if leak.suspects[0] in left()]
     leaks += find_group_averages(columns, unknown())
     # A known copy would fit the target by itself and so hide every formula.
     hiding = {name for name in known & set(alone) if alone[name].kind == "copy"}

@@ -56,7 +56,8 @@ def test_a_counter_on_a_sorted_table_is_no_leak_but_a_rank_is():
     table, _ = table_of()
     table = table.assign(y=table.y.round()).sort_values("y", ascending=False, ignore_index=True)
     table = table.assign(counter=table.index + 1.0, rank=table.y.rank(ascending=False, method="min"))
-    assert accused(table.assign(top=(table.y > 90) * 1.0)) == {"rank", "top"}
+    table = table.assign(top=(table.y > 90) * 1.0, percentile=table.y.rank(pct=True).round(2))
+    assert accused(table) == {"rank", "top", "percentile"}
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -75,6 +76,11 @@ def test_yesterday_and_the_opening_price_are_no_copies_of_a_random_walk(seed):
     table = pd.DataFrame({"y": y, "lag": y.shift(1), "open": y.shift(1) + rng.normal(0, 0.2, 2000)})
     assert accused(table) == set()
     assert accused(table.assign(tomorrow=y.shift(-1))) == {"tomorrow"}
+
+
+def test_the_lag_of_a_long_rising_series_is_no_copy():
+    y = pd.Series(np.random.default_rng(0).uniform(0.5, 1.5, 30_000).cumsum())
+    assert search(pd.DataFrame({"y": y, "lag": y.shift(1)})) == []
 
 
 def test_a_short_panel_is_read_within_its_groups():
@@ -129,8 +135,9 @@ def test_a_duration_is_the_difference_of_two_dates():
 
 def test_whole_parts_with_one_absent_are_close():
     table, rng = table_of()
-    (leak,) = search(table.assign(y=table.x1 + table.x2 + rng.choice([0.5, 1, 3, 4], 300)))
-    assert (leak.suspects, leak.strength, leak.facts["exact"]) == (["x1", "x2"], "close", False)
+    table["toll"] = table.x3 * (rng.random(300) < 0.06)
+    (leak,) = search(table.assign(y=table.x1 + table.x2 + table.toll + rng.choice([0.5, 1, 3, 4], 300)))
+    assert (leak.suspects, leak.strength, leak.facts["exact"]) == (["x1", "x2", "toll"], "close", False)
 
 
 @pytest.mark.parametrize("seed", range(10))
