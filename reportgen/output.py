@@ -1,11 +1,13 @@
 """Write a file whole or not at all."""
 
 import secrets
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from reportgen.errors import ReportgenError
+
+REPORT_FORMATS = ("pdf", "html", "json", "xlsx")
 
 
 @contextmanager
@@ -34,5 +36,20 @@ def write_bytes(path: Path, content: bytes) -> None:
 
 def refuse_overwriting(path: Path, inputs: Iterable[Path | None]) -> None:
     for source in inputs:
-        if source and source.exists() and path.exists() and path.samefile(source):
-            raise ReportgenError(f"{path} is an input of this run. Choose another name for the output.")
+        if source and (
+            path.samefile(source) if source.exists() and path.exists() else path.resolve() == source.resolve()
+        ):
+            raise ReportgenError(f"{path} is another file of this run. Choose a new name for the output.")
+
+
+def format_of(path: Path, allowed: Sequence[str] = REPORT_FORMATS) -> str:
+    kind = path.suffix.lower().removeprefix(".")
+    if kind not in allowed or path.is_dir():
+        endings = ", ".join(f".{ending}" for ending in allowed)
+        raise ReportgenError(f"Cannot write {path}: name a file that ends in one of {endings}.")
+    return kind
+
+
+def table_stem(table: str | Path) -> str:
+    """The name that a table's reports start with."""
+    return "table" if table == "-" else Path(Path(table).name.removesuffix(".gz")).stem

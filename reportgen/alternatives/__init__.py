@@ -1,0 +1,6 @@
+"""Other models beside OLS: how they compare, and the one that is chosen."""
+
+from reportgen.alternatives.chosen import Chosen, choose
+from reportgen.alternatives.compare import Comparison, compare
+
+__all__ = ["Chosen", "Comparison", "choose", "compare"]

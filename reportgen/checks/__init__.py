@@ -1,0 +1,74 @@
+"""Plain functions from evidence to findings, listed with the most pressing first."""
+
+from collections.abc import Callable, Iterable
+from typing import Literal
+
+from reportgen.checks import accuracy, collinearity, data, leakage, outliers, residuals, shapes, splits
+from reportgen.checks.evidence import Evidence
+from reportgen.errors import ReportgenError, nearest
+from reportgen.findings import Finding, not_run
+
+# What a check needs: just the table, a model free of proven leaks, or also misses that are not zero.
+Needs = Literal["table", "honest", "misses"]
+CHECKS: dict[str, tuple[Callable[[Evidence], list[Finding]], Needs]] = {
+    "leakage.search": (leakage.leaks, "table"),
+    "accuracy.baseline": (accuracy.baseline, "honest"),
+    "data.placeholder": (data.placeholders, "table"),
+    "data.dates": (data.dates, "table"),
+    "data.target": (data.two_values, "table"),
+    "accuracy.rule": (accuracy.rule, "misses"),
+    "data.size": (data.size, "table"),
+    "outliers.influence": (outliers.influence, "misses"),
+    "collinearity.vif": (collinearity.vif, "table"),
+    "collinearity.sign_flip": (collinearity.sign_flip, "misses"),
+    "collinearity.exact": (collinearity.exact, "table"),
+    "residuals.interaction": (shapes.interaction, "misses"),
+    "residuals.curve": (shapes.curve, "misses"),
+    "data.codes": (shapes.codes, "misses"),
+    "accuracy.overfit": (accuracy.overfit, "misses"),
+    "split.duplicates": (splits.duplicates, "misses"),
+    "split.groups": (splits.groups, "misses"),
+    "split.time": (splits.time, "misses"),
+    "split.scaled": (splits.scaled, "table"),
+    "data.blanks": (data.blanks, "table"),
+    "data.strays": (data.strays, "table"),
+    "data.capped": (data.capped, "table"),
+    "data.unseen_levels": (data.unseen_levels, "table"),
+    "residuals.trend": (shapes.trend, "misses"),
+    "residuals.autocorrelation": (residuals.autocorrelation, "misses"),
+    "residuals.spread": (residuals.spread, "misses"),
+    "residuals.segment": (residuals.segment, "misses"),
+    "residuals.tails": (residuals.tails, "misses"),
+    "accuracy.large_misses": (accuracy.large_misses, "misses"),
+    "accuracy.stability": (accuracy.stability, "misses"),
+    "accuracy.impossible": (accuracy.impossible, "honest"),
+    "outliers.residual": (outliers.residual, "misses"),
+    "outliers.values": (outliers.values, "table"),
+}
+LEAK_KINDS = ("copy", "band", "blanks", "formula", "calculated", "future", "group_average", "dominant")
+
+
+def run_checks(evidence: Evidence) -> list[Finding]:
+    findings = []
+    for check, (run, needs) in CHECKS.items():
+        if is_ignored(check, evidence.settings.ignore):
+            findings.append(not_run(check, "ignored"))
+        elif needs != "table" and evidence.has_proven_leak:
+            findings.append(not_run(check, "leak"))
+        elif needs == "misses" and evidence.fit.is_exact:
+            findings.append(not_run(check, "exact"))
+        else:
+            findings += run(evidence)
+    return findings
+
+
+def is_ignored(check: str, ignore: Iterable[str]) -> bool:
+    return any(name.removesuffix(".*") in (check, check.partition(".")[0]) for name in ignore)
+
+
+def refuse_unknown(ignore: Iterable[str]) -> None:
+    known = [*CHECKS, *(f"leakage.{kind}" for kind in LEAK_KINDS)]
+    for name in ignore:
+        # Drift ids pass, so that one settings file serves a report and its monitoring.
+        if not name.startswith("drift") and not any(is_ignored(check, [name]) for check in known):
+            raise ReportgenError(f"There is no check {name!r} to ignore. {nearest(name, known)}")

@@ -1,0 +1,73 @@
+"""Run the stages in order: design, fit, leak search, checks, other models."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from reportgen.alternatives import Chosen, Comparison, choose, compare
+from reportgen.checks import Evidence, is_ignored, refuse_unknown, run_checks
+from reportgen.design import Design, build_design
+from reportgen.findings import Finding, Verdict, verdict_of, worst_first
+from reportgen.fit import Collinearity, Fit, assess, find_drivers, find_patterns, fit_ols
+from reportgen.leaks import Leak, find_leaks
+from reportgen.settings import Settings
+from reportgen.table import Table
+
+
+@dataclass(frozen=True)
+class Analysis:
+    evidence: Evidence
+    findings: list[Finding]  # the worst first
+    comparison: Comparison | None
+    chosen: Chosen
+
+    @cached_property
+    def verdict(self) -> Verdict:
+        return verdict_of(self.findings)
+
+
+def fit_table(table: Table, settings: Settings) -> Fit:
+    refuse_unknown(settings.ignore)
+    return fit_ols(build_design(table, settings), settings.errors)
+
+
+def examine(fit: Fit, settings: Settings) -> Analysis:
+    drivers = find_drivers(fit)
+    evidence = Evidence(
+        settings=settings,
+        fit=fit,
+        accuracy=assess(fit),
+        drivers=drivers,
+        collinearity=Collinearity(fit),
+        patterns=find_patterns(fit, drivers),
+        leaks=_search_leaks(fit.design, settings),
+    )
+    comparison = compare(fit.design, without=evidence.suspects)
+    chosen = choose(fit, evidence.accuracy, comparison, settings)
+    return Analysis(evidence, worst_first(run_checks(evidence)), comparison, chosen)
+
+
+def _search_leaks(design: Design, settings: Settings) -> list[Leak]:
+    """Among every column that the user has not left out, on rows that blanks have not thinned."""
+    known = design.table.find_all(settings.known, "known")
+    if is_ignored("leakage.search", settings.ignore):
+        return []
+    candidates = [
+        name
+        for name, role in design.roles.items()
+        if role.reason not in ("target", "excluded", "not_listed", "id")
+    ]
+    frame = (
+        design.table.frame.drop(index=design.dropped).reset_index(drop=True)
+        if len(design.dropped)
+        else design.table.frame
+    )
+    leaks = find_leaks(
+        frame,
+        design.target.name,
+        candidates,
+        known=known,
+        time=design.time,
+        group=design.group,
+        seed=design.seed,
+    )
+    return [leak for leak in leaks if not is_ignored(f"leakage.{leak.kind}", settings.ignore)]

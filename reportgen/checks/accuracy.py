@@ -1,0 +1,128 @@
+"""Is the model better than guessing, and does it hold on unseen rows?"""
+
+from dataclasses import asdict
+
+import numpy as np
+
+from reportgen.checks.evidence import Evidence
+from reportgen.findings import Finding, Status, graded, not_run
+from reportgen.fit.accuracy import BEYOND_CHANCE
+from reportgen.fit.rules import simple_rules
+
+USEFUL = 0.05  # share of the squared miss of guessing that a model must remove to be of any use
+RELATED = 0.01  # p-value of all the predictors together
+RULE_WINS = 0.02  # share by which a rule must cut the typical miss
+# RMSE on unseen rows over that on training rows.
+GAP_NOTE, GAP_WARNING = 1.15, 1.35
+GAP_EXPLAINED = 0.03  # a gap smaller than this share of the target's variance changes no forecast
+SWING = 2.0  # the worst fold's typical miss over the best fold's
+LOPSIDED = 1.6  # RMSE over MAE; it is 1.25 for a bell curve
+IMPOSSIBLE_NOTE, IMPOSSIBLE_WARNING = 0.005, 0.1  # share of rows
+MIN_ROWS = 30
+
+
+def baseline(evidence: Evidence) -> list[Finding]:
+    accuracy, fit, actual = evidence.accuracy, evidence.fit, evidence.design.actual
+
+    def skill(rows: np.ndarray) -> float:
+        guessing = np.sum((actual - accuracy.guess)[rows] ** 2)
+        return float(1 - np.sum((actual - accuracy.unseen)[rows] ** 2) / guessing) if guessing else 0.0
+
+    overall, headline = skill(~np.isnan(accuracy.unseen)), skill(accuracy.is_headline)
+    # One wild row can sink the squared miss of a model that serves every other row well.
+    typically_better = accuracy.headline.mae < (1 - USEFUL) * accuracy.baseline.mae
+    p_value = fit.summary["f_p_value"]
+    related = fit.is_exact or (p_value is not None and p_value < RELATED)
+    status: Status = "passed"
+    case = "useful"
+    if not related and overall < USEFUL:
+        status, case = "critical", "unrelated"
+    elif max(overall, headline) <= 0 and not typically_better and (fit.summary["r_squared"] or 0) >= USEFUL:
+        status, case = "critical", "fails"
+    elif headline <= 0 and not typically_better and overall >= USEFUL:
+        status, case = "warning", "fails_test"
+    elif (
+        max(overall, headline if accuracy.headline.rows >= MIN_ROWS else -1) < USEFUL and not typically_better
+    ):
+        status, case = "warning", "weak"
+    facts = {"case": case, "skill": overall, "p_value": p_value}
+    facts |= {"model": asdict(accuracy.headline), "guessing": asdict(accuracy.baseline)}
+    return [Finding("accuracy.baseline", status, facts=facts)]
+
+
+def rule(evidence: Evidence) -> list[Finding]:
+    design, accuracy = evidence.design, evidence.accuracy
+    test = design.split.is_test
+    if test.sum() < MIN_ROWS:
+        return [not_run("accuracy.rule", "few_rows" if design.split.has_test else "no_test")]
+    ours = np.abs(design.actual - accuracy.unseen)[test]
+    tried, winners = simple_rules(design), []
+    for found in tried:
+        saved = ours - np.abs(design.actual[test] - found.predicted)
+        if saved.mean() > max(RULE_WINS * ours.mean(), BEYOND_CHANCE * saved.std() / len(saved) ** 0.5):
+            winners.append(
+                {"rule": found.name, "column": found.column, "mae": float(ours.mean() - saved.mean())}
+            )
+    if not tried:
+        return [not_run("accuracy.rule", "no_rule")]
+    winners.sort(key=lambda winner: winner["mae"])
+    columns = list(dict.fromkeys(winner["column"] for winner in winners if winner["column"]))
+    facts = {"rules": winners[:3], "mae": float(ours.mean()), "tried": len(tried)}
+    return [Finding("accuracy.rule", "warning" if winners else "passed", columns, facts=facts)]
+
+
+def overfit(evidence: Evidence) -> list[Finding]:
+    design, accuracy = evidence.design, evidence.accuracy
+    seen = (design.actual - accuracy.learned)[~design.split.is_test] ** 2
+    # Later rows are the question in a time split; otherwise every held-out row is evidence.
+    held_out = accuracy.is_headline if design.split.kind == "time" else ~np.isnan(accuracy.unseen)
+    unseen = (design.actual - accuracy.unseen)[held_out] ** 2
+    gap, error = unseen.mean() - seen.mean(), unseen.std() / len(unseen) ** 0.5
+    ratio = float((unseen.mean() / seen.mean()) ** 0.5)
+    real = gap > BEYOND_CHANCE * error and gap > GAP_EXPLAINED * design.target.sd**2
+    facts = {
+        "ratio": ratio,
+        "train_mae": accuracy.train.mae,
+        "unseen_mae": float(np.sqrt(unseen).mean()),
+        "split": design.split.kind,
+        "rows_per_term": len(design) / len(evidence.fit.kept),
+        "bias": float(np.mean((accuracy.unseen - design.actual)[held_out])),
+    }
+    return [
+        Finding("accuracy.overfit", graded(ratio, GAP_NOTE, GAP_WARNING) if real else "passed", facts=facts)
+    ]
+
+
+def stability(evidence: Evidence) -> list[Finding]:
+    folds = evidence.accuracy.folds
+    if len(folds) < 3 or min(fold.rows for fold in folds) < MIN_ROWS:
+        return [not_run("accuracy.stability", "few_rows")]
+    best, worst = min(fold.mae for fold in folds), max(fold.mae for fold in folds)
+    status: Status = "note" if worst >= SWING * best else "passed"
+    return [Finding("accuracy.stability", status, facts={"best": best, "worst": worst, "folds": len(folds)})]
+
+
+def large_misses(evidence: Evidence) -> list[Finding]:
+    score = evidence.accuracy.headline
+    if score.rows < MIN_ROWS:
+        return [not_run("accuracy.large_misses", "few_rows")]
+    status: Status = "note" if score.rmse >= LOPSIDED * score.mae > 0 else "passed"
+    return [
+        Finding("accuracy.large_misses", status, facts={"rmse": score.rmse, "mae": score.mae}, cause="misses")
+    ]
+
+
+def impossible(evidence: Evidence) -> list[Finding]:
+    design = evidence.design
+    low, high = design.bounds
+    if low is None:
+        return [not_run("accuracy.impossible", "no_bounds")]
+    predicted = evidence.predicted
+    slack = 0.01 * design.target.sd  # a hair below zero reads as zero
+    below, above = predicted < low - slack, predicted > (np.inf if high is None else high + slack)
+    rows = np.flatnonzero(below | above)
+    status = graded(len(rows) / len(design), IMPOSSIBLE_NOTE, IMPOSSIBLE_WARNING)
+    facts = {"count": len(rows), "share": len(rows) / len(design), "low": low, "high": high}
+    facts["extreme"] = float(predicted.min() if below.any() else predicted.max())
+    remedy = {"remedy": evidence.formula_with(log=True)} if design.target.low > 0 and not above.any() else {}
+    return [Finding("accuracy.impossible", status, rows=evidence.labels(rows), facts=facts | remedy)]

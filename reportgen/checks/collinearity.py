@@ -1,0 +1,107 @@
+"""Can the drivers be told apart?"""
+
+from dataclasses import asdict
+
+from reportgen.checks.evidence import Evidence, or_passed
+from reportgen.design.terms import columns_of, spell
+from reportgen.findings import Finding, Status, not_run
+from reportgen.fit import Overlap, assess
+
+VIF_WARNING = 10  # the range of an effect is over three times as wide as it would be alone
+MATTERS = 0.01  # share of the explained variation; an overlap among lesser columns changes no decision
+REFITTED = 5  # groups whose remedy is tried out
+SMALL_GROUP = 12  # a larger group keeps one column, without a search for more
+FLIPS = 5  # reversed signs that are listed
+
+
+def exact(evidence: Evidence) -> list[Finding]:
+    fit, slots = evidence.fit, evidence.design.recipe.slots
+    dependencies, findings = fit.factors.rank[1], []
+    # One finding for a category, however many of its levels go.
+    for term in dict.fromkeys(slots[dependency.dropped].term for dependency in dependencies):
+        gone = [dependency for dependency in dependencies if slots[dependency.dropped].term == term]
+        columns = columns_of([term, *(slots[slot].term for dependency in gone for slot in dependency.others)])
+        facts = {
+            "dropped": spell(term),
+            "dropped_terms": [slots[dependency.dropped].name for dependency in gone],
+            "kept": columns[len(columns_of([term])) :],
+            "is_total": gone[0].is_total,
+            "partly": any(slots[slot].term == term for slot in fit.kept),
+        }
+        findings.append(Finding("collinearity.exact", "note", columns, facts=facts, cause="exact"))
+    return or_passed("collinearity.exact", findings)
+
+
+def vif(evidence: Evidence) -> list[Finding]:
+    if len(evidence.collinearity.vif) < 2:
+        return [not_run("collinearity.vif", "one_driver")]
+    leaking = set(evidence.suspects) if evidence.has_proven_leak else set()
+    overlaps = [
+        overlap for overlap in evidence.overlaps if not leaking & {*overlap.columns, *overlap.partners}
+    ]
+    findings = [
+        _overlap(evidence, overlap, i < REFITTED and not leaking) for i, overlap in enumerate(overlaps)
+    ]
+    if not findings and evidence.overlaps:
+        return [not_run("collinearity.vif", "leak")]
+    return or_passed("collinearity.vif", findings, highest=max(evidence.collinearity.vif.values()))
+
+
+def _overlap(evidence: Evidence, overlap: Overlap, refit: bool) -> Finding:
+    status: Status = "warning" if overlap.vif >= VIF_WARNING and _misleads(evidence, overlap) else "note"
+    drop = _to_drop(evidence, overlap)
+    columns = overlap.columns + overlap.partners
+    facts = asdict(overlap) | {
+        "wider": overlap.vif**0.5,
+        "drop": drop,
+        "keep": [name for name in columns if name not in drop],
+        "now": asdict(evidence.accuracy.headline),
+        "after": asdict(assess(evidence.fit, drop).headline) if refit else None,
+        "remedy": evidence.adding("exclude", drop),
+    }
+    return Finding("collinearity.vif", status, columns, facts=facts, cause=_cause(overlap))
+
+
+def _misleads(evidence: Evidence, overlap: Overlap) -> bool:
+    # A number that varies mostly between stores is just read within each store, which misleads no one.
+    variables = evidence.design.recipe.variables
+    nested = len(overlap.columns) == 1 and all(variables[name].levels for name in overlap.partners)
+    return overlap.share >= MATTERS and overlap.is_clear and not nested
+
+
+def _to_drop(evidence: Evidence, overlap: Overlap) -> list[str]:
+    """The least useful columns, until the rest stand apart. The trend stays: it guards the others."""
+    unique = {driver.column: driver.unique for driver in evidence.drivers}
+    order = sorted(overlap.columns, key=lambda name: (name == evidence.design.time, unique[name], name))
+    rest = list(evidence.collinearity.slots)
+    drop: list[str] = []
+    for name in order[: max(len(order) - 1, 1)]:
+        if drop and len(order) <= SMALL_GROUP and evidence.collinearity.stand_apart(order[len(drop) :], rest):
+            break
+        drop.append(name)
+        rest.remove(name)
+    return drop
+
+
+def _cause(overlap: Overlap) -> str:
+    return f"overlap:{overlap.columns[0]}"
+
+
+def sign_flip(evidence: Evidence) -> list[Finding]:
+    drivers = {driver.column: driver for driver in evidence.drivers}
+    if len(drivers) < 2 or not any(map(evidence.collinearity.is_number, drivers)):
+        return [not_run("collinearity.sign_flip", "one_driver" if len(drivers) < 2 else "no_numbers")]
+    findings = []
+    for name, (held, trend) in evidence.held_fixed.items():
+        overlap = next((overlap for overlap in evidence.overlaps if name in overlap.columns), None)
+        # Without an overlap the sign is real: it only answers another question than the trend does.
+        status: Status = "warning" if overlap and _misleads(evidence, overlap) else "note"
+        facts = {
+            "trend": trend,
+            "effect": asdict(drivers[name].effects[0]),
+            "held": held,
+            "overlaps": bool(overlap),
+        }
+        cause = _cause(overlap) if overlap else "signs"
+        findings.append(Finding("collinearity.sign_flip", status, [name, held], facts=facts, cause=cause))
+    return or_passed("collinearity.sign_flip", sorted(findings, key=lambda f: not f.is_alarm)[:FLIPS])

@@ -1,0 +1,149 @@
+"""Are some rows odd, and do they decide the result? No row is ever deleted."""
+
+from dataclasses import asdict
+
+import numpy as np
+from scipy import special
+
+from reportgen.checks.evidence import FAR, LEADING, Evidence
+from reportgen.design import Design
+from reportgen.design.variables import as_numbers
+from reportgen.findings import Finding, Status, not_run
+from reportgen.fit import Driver, Effect, find_drivers, fit_ols
+from reportgen.fit.effects import COMMON_LEVEL
+
+SURPRISE = 0.001
+MOST_REFITTED = 20  # more rows than this, or than 1 in 100, are a part of the data and not a slip
+# An effect that moves by a quarter, and by two standard errors, is a changed conclusion.
+MOVED_SHARE, MOVED_ERRORS = 0.25, 2.0
+# A value is extreme beyond both fences. Skewed columns pass the first alone all the time.
+IQR_FENCE, Z_FENCE = 3, 6
+SHOWN = 5
+MIN_ROWS = 10
+
+
+def residual(evidence: Evidence) -> list[Finding]:
+    fit, design = evidence.fit, evidence.design
+    if fit.df_resid < MIN_ROWS:
+        return [not_run("outliers.residual", "few_rows")]
+    sizes, chance = np.abs(fit.standardized), 2 * special.ndtr(-FAR)
+    far = np.flatnonzero(sizes > FAR)
+    far = far[np.argsort(-sizes[far], kind="stable")]
+    expected = chance * len(design)
+    too_many = len(far) >= 2 * expected and special.bdtrc(len(far) - 1, len(design), chance) < SURPRISE
+    # A row inflates the very spread that it is measured by, so the worst is judged against the others.
+    left_out = sizes.max() * ((fit.df_resid - 1) / max(fit.df_resid - sizes.max() ** 2, 1e-12)) ** 0.5
+    too_far = len(far) and 2 * special.stdtr(fit.df_resid - 1, -left_out) * len(design) < SURPRISE
+    status: Status = "note" if too_many or too_far else "passed"
+    facts = {
+        "count": len(far),
+        "expected": float(expected),
+        "worst": [_row(evidence, row) for row in far[:SHOWN]],
+    }
+    return [Finding("outliers.residual", status, rows=evidence.labels(far), facts=facts, cause="rows")]
+
+
+def influence(evidence: Evidence) -> list[Finding]:
+    fit, design = evidence.fit, evidence.design
+    if fit.df_resid < 3:
+        return [not_run("outliers.influence", "few_rows")]
+    pulling = np.flatnonzero(evidence.pulls)
+    most = min(MOST_REFITTED, max(len(design) // 100, 3), max(fit.df_resid // 8, 1))
+    pulling = pulling[np.argsort(-fit.cooks[pulling], kind="stable")][:most]
+    facts: dict = {"largest_cooks": float(fit.cooks.max()), "largest_leverage": float(fit.leverage.max())}
+    if not len(pulling):
+        return [Finding("outliers.influence", "passed", facts=facts | {"count": 0})]
+    # Rows that pull far less than the worst are not part of its story.
+    pulling = pulling[fit.cooks[pulling] >= fit.cooks[pulling[0]] / 20]
+    refit = fit_ols(design.take(np.delete(np.arange(len(design)), pulling)), evidence.settings.errors)
+    before = {driver.column: driver for driver in evidence.drivers}
+    changes = [
+        change
+        for driver in find_drivers(refit)
+        if (change := _change(design, before.get(driver.column), driver))
+    ]
+    odd = np.abs(fit.standardized[pulling]).max() > FAR or fit.cooks[pulling[0]] > 1
+    status: Status = (
+        "warning" if changes and odd else "note" if changes or fit.cooks[pulling[0]] > 0.5 else "passed"
+    )
+    facts |= {
+        "count": len(pulling),
+        "worst": [_row(evidence, row) for row in pulling[:SHOWN]],
+        "changes": changes[:3],
+        "remedy": evidence.adding("drop_rows", evidence.labels(pulling)),
+    }
+    columns = [change["column"] for change in changes]
+    return [Finding("outliers.influence", status, columns, evidence.labels(pulling), facts, cause="rows")]
+
+
+def _change(design: Design, before: Driver | None, after: Driver) -> dict | None:
+    """The largest move in a leading driver's effects, if it changes what the report says."""
+    if (
+        before is None
+        or max(before.share, after.share) < LEADING
+        or (before.adds_little and after.adds_little)
+    ):
+        return None
+
+    variable = design.recipe.variables[after.column]
+
+    def moved(old: Effect, new: Effect) -> float:
+        a, b = old.estimate, new.estimate
+        gap = abs(a.value - b.value)
+        large = gap >= MOVED_SHARE * max(abs(a.value), abs(b.value)) and gap >= MOVED_ERRORS * b.std_error
+        common = old.level is None or variable.shares[variable.levels.index(old.level)] >= COMMON_LEVEL
+        return gap if large and common and (a.is_clear or b.is_clear) else 0
+
+    old, new = max(zip(before.effects, after.effects, strict=True), key=lambda pair: moved(*pair))
+    return {"column": after.column, "before": asdict(old), "after": asdict(new)} if moved(old, new) else None
+
+
+def _row(evidence: Evidence, row: int) -> dict:
+    """A row as the report may show it: its label, its id and the one value at issue."""
+    design = evidence.design
+    shown = _identify(design, row) | {"column": design.target.name, "value": float(design.actual[row])}
+    shown["expected"] = float(evidence.predicted[row])
+    numbers = [variable for variable in design.recipe.variables.values() if variable.kind == "number"]
+    values = np.array([design.values[variable.name][design.positions[row]] for variable in numbers])
+    distances = [
+        abs(value - v.mean) / v.sd * (not v.is_flag) for value, v in zip(values, numbers, strict=True)
+    ]
+    if numbers and max(distances) > max(FAR, abs(design.actual[row] - design.target.mean) / design.target.sd):
+        name, value = numbers[np.argmax(distances)].name, float(values[np.argmax(distances)])
+        others = np.delete(design.column(name), row)
+        shown |= {"column": name, "value": value, "expected": None, "low": others.min(), "high": others.max()}
+    return shown
+
+
+def _identify(design: Design, row: int) -> dict:
+    name = design.table.frame[design.id].iloc[design.positions[row]] if design.id else None
+    return {"row": design.labels(np.array([row]))[0], "id": name}
+
+
+def values(evidence: Evidence) -> list[Finding]:
+    design = evidence.design
+    found, flagged = [], np.zeros(len(design), dtype=bool)
+    for variable in [design.target, *design.recipe.variables.values()]:
+        reach = max(variable.high - variable.mean, variable.mean - variable.low)
+        # In a small table no z-score can reach the fence: the largest possible is about √n.
+        fence = min(Z_FENCE, 0.85 * (len(design) - 1) / len(design) ** 0.5) * variable.sd
+        low, median, high = variable.quartiles or (0, 0, 0)
+        if variable.kind != "number" or low == high or reach <= fence:
+            continue
+        cells = as_numbers(design.cells(variable.name))
+        outside = (cells < low - IQR_FENCE * (high - low)) | (cells > high + IQR_FENCE * (high - low))
+        extreme = outside & (np.abs(cells - variable.mean) > fence)
+        if extreme.any():
+            flagged |= extreme
+            row = int(np.argmax(np.abs(cells - median) * extreme))
+            shown = {
+                "column": variable.name,
+                "value": float(cells[row]),
+                "median": median,
+                "count": int(extreme.sum()),
+            }
+            found.append(_identify(design, row) | shown | {"z": reach / variable.sd})
+    found.sort(key=lambda shown: -shown["z"])
+    facts = {"count": int(flagged.sum()), "worst": found[:SHOWN]}
+    columns, rows = [shown["column"] for shown in found], evidence.labels(np.flatnonzero(flagged))
+    return [Finding("outliers.values", "note" if found else "passed", columns, rows, facts, cause="rows")]

@@ -1,0 +1,160 @@
+"""The commands and their help."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from reportgen.cli.options import takes
+from reportgen.output import format_of, refuse_overwriting
+from reportgen.settings import Settings
+from reportgen.version import VERSION
+
+app = typer.Typer(
+    help="Turn a table into a checked, plain-language regression report.",
+    epilog="Example: reportgen report sales.csv --target sales",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,  # Typer's tracebacks would print the user's data
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+TABLE = Annotated[str, typer.Argument(metavar="TABLE", help="A table file, or - for standard input.")]
+MODEL = Annotated[Path, typer.Argument(metavar="MODEL", help="A file that --save-model wrote.")]
+OUTPUTS = Annotated[
+    list[Path] | None,
+    typer.Option("-o", "--output", metavar="FILE", help="A .pdf, .html, .json or .xlsx file; may repeat."),
+]
+Options = dict[str, Any]
+
+
+def _examples(*lines: str) -> str:
+    return "Examples:\n\n" + "\n\n".join(f"reportgen {line}" for line in lines)
+
+
+def _version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(f"reportgen {VERSION}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+@app.command(
+    epilog=_examples(
+        "report sales.csv --target sales",
+        "report sales.xlsx --target sales --exclude commission -o sales.pdf",
+        'report homes.csv --formula "log(price) ~ . + age^2" --save-model model.json',
+    )
+)
+@takes("Reading", "Model", "Rows", "Checks", "Look", "Model file")
+def report(table: TABLE, output: OUTPUTS = None, *, options: Options) -> None:
+    """Fit a regression, check it, and write the report as HTML and PDF."""
+    from reportgen.cli.publish import Publisher
+
+    settings = Settings.of(**options)
+    with Publisher(table, output, "report", [options.get("config"), settings.save_model]) as publisher:
+        from reportgen.report import build_report
+
+        publisher.publish(build_report(table, settings, publisher.show), settings)
+
+
+@app.command(epilog=_examples("inspect sales.csv", "inspect book.xlsx --sheet 2026 --missing=-200"))
+@takes("Reading", "target")
+def inspect(table: TABLE, *, options: Options) -> None:
+    """Show how each column of a table is read."""
+    from reportgen.cli.inspection import show_table
+    from reportgen.table import load_table
+
+    show_table(load_table(table, Settings.of(**options)))
+
+
+@app.command(
+    epilog=_examples(
+        'batch "exports/*.csv" --target sales -o reports',
+        "batch sales.csv --target sales --by region -o reports",
+    )
+)
+@takes("Reading", "Model", "Rows", "Checks", "Look")
+def batch(
+    tables: Annotated[list[str], typer.Argument(metavar="TABLE...", help="Files, folders or patterns.")],
+    output: Annotated[Path, typer.Option("-o", "--output", metavar="DIR", help="Folder for the reports.")],
+    by: Annotated[
+        str | None, typer.Option(metavar="COL", help="A report for each value of this column.")
+    ] = None,
+    formats: Annotated[str, typer.Option("--format", help="Any of pdf, html, json and xlsx.")] = "pdf,html",
+    jobs: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="Processes; by default one per core.")
+    ] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler.")
+    ] = None,
+    force: Annotated[bool, typer.Option("--force", help="Redo reports that are up to date.")] = False,
+    *,
+    options: Options,
+) -> None:
+    """Write a report for each table or segment, and an index of them all."""
+    from reportgen.batch import run_batch
+    from reportgen.cli.terminal import fails, progress_bar, show_batch
+
+    with progress_bar() as progress:
+        outcomes = run_batch(tables, output, by, formats, jobs, scheduler, force, progress, options)
+    show_batch(outcomes, output)
+    fail_on = Settings.of(**options).fail_on
+    raise typer.Exit(any(outcome.error or fails(outcome.verdict, fail_on) for outcome in outcomes))
+
+
+@app.command(epilog=_examples("predict model.json next_month.csv -o forecast.csv"))
+@takes("Reading")
+def predict(
+    model: MODEL,
+    table: TABLE,
+    output: Annotated[
+        Path,
+        typer.Option("-o", "--output", metavar="FILE", help="A .csv, .tsv, .xlsx, .parquet or .jsonl file."),
+    ],
+    *,
+    options: Options,
+) -> None:
+    """Add a prediction and its 95% interval to every row of a table."""
+    from reportgen.cli.terminal import show_predictions, working
+    from reportgen.model import load_model
+    from reportgen.render.rows import ROW_FORMATS, write_rows
+
+    format_of(output, ROW_FORMATS)
+    refuse_overwriting(output, [Path(table), model])
+    with working("Predicting"):
+        loaded = load_model(model)
+        rows = loaded._predict(table, Settings.of(**options), source_cells=True)
+        write_rows(rows, output)
+    show_predictions(rows.iloc[:, -1], loaded.verdict, output)
+
+
+@app.command(
+    epilog=_examples("monitor model.json october.csv", "monitor old.json october.csv --challenger new.json")
+)
+@takes("Reading", "time", "seed", "ignore", "fail_on", "Monitoring", "Look")
+def monitor(
+    model: MODEL,
+    table: TABLE,
+    output: OUTPUTS = None,
+    challenger: Annotated[
+        Path | None, typer.Option(metavar="MODEL", help="A second model to compare.")
+    ] = None,
+    *,
+    options: Options,
+) -> None:
+    """Check new rows for drift and lost accuracy."""
+    from reportgen.cli.publish import Publisher
+
+    settings = Settings.of(**options)
+    with Publisher(table, output, "monitor", [model, challenger, options.get("config")]) as publisher:
+        from reportgen.model import load_model
+
+        publisher.publish(load_model(model)._monitor(table, challenger, settings), settings)

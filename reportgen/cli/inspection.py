@@ -1,0 +1,61 @@
+"""Show how a table was read."""
+
+import pandas as pd
+from rich.console import Console
+from rich.table import Table as Grid
+from rich.text import Text
+
+from reportgen.cli.terminal import say
+from reportgen.render.text import printable
+from reportgen.table import Column, Table
+
+VALUES, PLACES = 3, 8
+
+
+def show_table(table: Table) -> None:
+    source = table.source
+    say(
+        f"{source.name or 'Standard input'}: {len(table.rows):,} rows, {len(table.columns):,} columns", "bold"
+    )
+    read = {"sheet": source.sheet, "encoding": source.encoding, "separator": source.separator}
+    read_as = [f"{name} {value!r}" for name, value in read.items() if value]
+    if source.header_row:
+        say(", ".join([*read_as, f"header on row {source.header_row}"]))
+    grid = Grid(box=None, pad_edge=False)
+    for heading in ("Column", "Read as", "Unit", "Blanks", "Values"):
+        grid.add_column(heading, overflow="fold", justify="right" if heading == "Blanks" else "left")
+    for name, column in table.columns.items():
+        kind = f"{column.kind} {column.date_format or ''}"
+        cells = (
+            _named(column),
+            kind,
+            column.unit or "",
+            f"{column.blanks:,}",
+            _some_values(table.frame[name]),
+        )
+        grid.add_row(*(Text(printable(cell)) for cell in cells))
+    Console().print(grid)
+    for column in table.columns.values():
+        for cell, rows in list(column.strays.items())[:PLACES]:
+            say(f"! {column.name}: {cell!r} is read as a blank in row {_some(rows)}", "yellow")
+        if column.order_assumed:
+            say(f"! {column.name}: both day orders fit; --day-first or --no-day-first settles it", "yellow")
+    for skipped in table.skipped:
+        place = "column" if skipped.reason == "blank_columns" else "row"
+        say(f"Skipped {skipped.reason.replace('_', ' ')}: {place} {_some(skipped.places)}")
+
+
+def _named(column: Column) -> str:
+    return f"{column.name} ({column.label})" if column.label else column.name
+
+
+def _some_values(cells: pd.Series) -> str:
+    values = cells.iloc[:10_000].dropna().unique()[:VALUES]
+    return ", ".join(
+        f"{v:.10g}" if isinstance(v, float) else str(v).removesuffix(" 00:00:00")[:30] for v in values
+    )
+
+
+def _some(places: list) -> str:
+    more = f" and {len(places) - PLACES:,} more" if len(places) > PLACES else ""
+    return ", ".join(map(str, places[:PLACES])) + more

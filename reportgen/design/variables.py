@@ -1,0 +1,136 @@
+"""What is learned about one column, and how its cells become numbers."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+BLANK, OTHER = "(blank)", "(other)"
+UNSEEN = -1  # the code of a level that the model never saw
+RARE_ROWS = 5  # a level with fewer rows cannot carry an effect of its own
+YEARS = (1800, 2100)
+GLANCE_ROWS = 20_000  # enough for quartiles that only choose where an effect is shown
+
+
+@dataclass(frozen=True)
+class Variable:
+    """`levels` starts with the reference. A date counts in days from `origin`.
+
+    A "year" is a column of years that holds 0 for "never"; its figures describe the real years.
+    """
+
+    name: str
+    kind: Literal["number", "category", "date", "year"]
+    levels: tuple[str, ...] = ()
+    shares: tuple[float, ...] = ()
+    pooled: tuple[str, ...] = ()
+    boolean: bool = False
+    origin: str | None = None
+    low: float = 0.0
+    high: float = 0.0
+    mean: float = 0.0
+    sd: float = 0.0
+    quartiles: tuple[float, ...] = ()
+    whole: bool = False
+
+    @property
+    def is_flag(self) -> bool:
+        return self.whole and (self.low, self.high) == (0, 1)
+
+    @cached_property
+    def indicators(self) -> np.ndarray:
+        """(levels + 1, levels). The last row, which UNSEEN picks, is the average of all levels."""
+        return np.vstack([np.eye(len(self.levels)), self.shares])
+
+    def read(self, cells: pd.Series) -> np.ndarray:
+        """Floats with NaN for a blank or, for a category, positions in `levels`."""
+        if self.kind == "date":
+            return ((cells - pd.Timestamp(str(self.origin))) / pd.Timedelta(days=1)).to_numpy(float)
+        if self.kind != "category":
+            return as_numbers(cells)
+        codes, names = as_levels(cells)
+        place = {level.casefold(): i for i, level in enumerate(self.levels)}
+        place |= {level.casefold(): self.levels.index(OTHER) for level in self.pooled}
+        return np.array([place.get(name.casefold(), UNSEEN) for name in names], dtype=np.int16)[codes]
+
+
+def as_numbers(cells: pd.Series) -> np.ndarray:
+    return cells.to_numpy() if cells.dtype == float else cells.to_numpy(float, na_value=np.nan)
+
+
+def as_levels(cells: pd.Series) -> tuple[np.ndarray, list[str]]:
+    """A code for each cell, and each code's name. A blank is the last level."""
+    if isinstance(cells.dtype, pd.CategoricalDtype):
+        codes, values = cells.cat.codes.to_numpy(), cells.cat.categories
+    else:
+        codes, values = pd.factorize(cells)
+    return np.where(codes < 0, len(values), codes.astype(np.intp)), [*map(_level_name, values), BLANK]
+
+
+def _level_name(value: object) -> str:
+    if isinstance(value, bool | np.bool_):
+        return "yes" if value else "no"
+    if isinstance(value, pd.Timestamp):
+        return str(value).removesuffix(" 00:00:00")
+    return f"{value:.15g}" if isinstance(value, float) else str(value)
+
+
+def glance(values: np.ndarray) -> np.ndarray:
+    """Up to GLANCE_ROWS values, spread over the whole column."""
+    if len(values) <= GLANCE_ROWS:
+        return values
+    return values[np.random.default_rng(0).integers(len(values), size=GLANCE_ROWS)]
+
+
+def is_whole(values: np.ndarray) -> bool:
+    return all(np.array_equal(part, np.round(part), equal_nan=True) for part in (values[:100], values))
+
+
+def learn_category(name: str, cells: pd.Series) -> Variable:
+    codes, names = as_levels(cells)
+    counts = {level: int(n) for level, n in zip(names, np.bincount(codes), strict=False) if n}
+    rare = sorted(level for level, count in counts.items() if count < RARE_ROWS)
+    rare_rows = sum(counts[level] for level in rare)
+    # Pooling one level only renames it, and pooling most of a small table erases the column.
+    pooled = rare if len(rare) > 1 and 2 * rare_rows <= len(cells) else []
+    if pooled:
+        counts = {level: count for level, count in counts.items() if level not in set(pooled)}
+        counts[OTHER] = counts.get(OTHER, 0) + rare_rows
+    boolean = pd.api.types.is_bool_dtype(cells)
+    reference = "no" if boolean and "no" in counts else min(counts, key=lambda level: (-counts[level], level))
+    order = _numeric_order if cells.dtype == float else None
+    levels = (reference, *sorted(set(counts) - {reference}, key=order))
+    shares = tuple(counts[level] / len(cells) for level in levels)
+    return Variable(name, "category", levels, shares, tuple(pooled), boolean)
+
+
+def _numeric_order(level: str) -> tuple[float, str]:
+    return (np.inf if level in (BLANK, OTHER) else float(level)), level
+
+
+def learn_number(name: str, cells: pd.Series, may_be_never: bool = False) -> Variable:
+    if pd.api.types.is_datetime64_any_dtype(cells):
+        origin = str(cells.min())
+        return Variable(
+            name, "date", origin=origin, **_figures(Variable(name, "date", origin=origin).read(cells))
+        )
+    values = as_numbers(cells)
+    figures = _figures(values)
+    if may_be_never and figures["whole"] and figures["low"] == 0 and YEARS[0] <= figures["high"] <= YEARS[1]:
+        years = values[values != 0]
+        if years.min() >= YEARS[0] and len(np.unique(years)) > 2:
+            return Variable(name, "year", **_figures(years))
+    return Variable(name, "number", **figures)
+
+
+def _figures(values: np.ndarray) -> dict:
+    return {
+        "low": float(values.min()),
+        "high": float(values.max()),
+        "mean": float(values.mean()),
+        "sd": float(values.std(ddof=1)) if len(values) > 1 else 0.0,
+        "quartiles": tuple(np.quantile(glance(values), [0.25, 0.5, 0.75]).tolist()),
+        "whole": is_whole(values),
+    }

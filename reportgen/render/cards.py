@@ -1,0 +1,89 @@
+"""Findings in words: a message for each, a card for each cause, and the report card of all checks."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from markupsafe import Markup
+
+from reportgen.findings import WORST_FIRST
+from reportgen.render.text import as_text
+from reportgen.render.wording import Words
+
+Record = dict[str, Any]
+PARTS = ("title", "saw", "why", "do")
+
+
+@dataclass
+class Card:
+    """The findings of one cause. The first and worst of them speaks for the card."""
+
+    findings: list[Record]
+    status: str
+    title: Markup
+    brief: Markup  # one sentence for the verdict
+    saw: list[Markup]
+    why: Markup
+    do: Markup
+    also: Markup  # further remedies, which the first page has no room for
+
+    @property
+    def chart(self) -> str:
+        """The name of its evidence chart, which may not exist."""
+        return ":".join([self.findings[0]["check"], *self.findings[0]["columns"][:2]])
+
+    @property
+    def is_alarm(self) -> bool:
+        return self.status != "note"
+
+
+def is_raised(finding: Record) -> bool:
+    return finding["status"] in ("critical", "warning", "note")
+
+
+def phrase(words: Words, finding: Record, part: str) -> Markup:
+    """One part of a finding's wording. A family of checks may share parts, as the leaks do."""
+    check = finding["check"]
+    keys = (f"{check}.{part}", f"{check.partition('.')[0]}.any.{part}")
+    key = next((key for key in keys if key in words.sentences), None)
+    return words.say(key, finding, f=finding["facts"]) if key else Markup()
+
+
+def answer(words: Words, finding: Record) -> Markup:
+    """The finding in one line."""
+    if finding["status"] == "not_run":
+        return words.say(f"not_run.{finding['facts']['reason']}")
+    return phrase(words, finding, "title" if is_raised(finding) else "passed")
+
+
+def message(words: Words, finding: Record) -> str:
+    if not is_raised(finding):
+        return as_text(answer(words, finding))
+    return words.text("message", {part: phrase(words, finding, part) for part in PARTS})
+
+
+def cards(words: Words, findings: list[Record]) -> list[Card]:
+    causes: dict[object, list[Record]] = {}
+    for i, finding in enumerate(filter(is_raised, findings)):
+        causes.setdefault(finding["cause"] or i, []).append(finding)
+    made = []
+    for members in causes.values():
+        title, brief, *advice = (
+            phrase(words, members[0], part) for part in ("title", "brief", "why", "do", "also")
+        )
+        saw = list(dict.fromkeys(phrase(words, member, "saw") for member in members[:6]))
+        made.append(
+            Card(
+                members, members[0]["status"], title, brief or words.say("sentence", text=title), saw, *advice
+            )
+        )
+    return made
+
+
+def report_card(words: Words, findings: list[Record]) -> list[Record]:
+    """A line for each check, the worst first: its status, its question and the answer."""
+    lines: dict[str, Record] = {}
+    for finding in sorted(findings, key=lambda finding: WORST_FIRST.index(finding["status"])):
+        if finding["check"] not in lines:
+            question = phrase(words, finding, "question")
+            lines[finding["check"]] = {"question": question, "answer": answer(words, finding)} | finding
+    return list(lines.values())

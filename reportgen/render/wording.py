@@ -1,0 +1,197 @@
+"""The sentences of a language, and the helpers that they write names and figures with."""
+
+import math
+import re
+import tomllib
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from datetime import datetime
+from functools import cache, lru_cache
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import jinja2
+from markupsafe import Markup, escape
+
+from reportgen.errors import ReportgenError
+from reportgen.render import numbers
+from reportgen.render.command import flag
+from reportgen.render.text import as_text, printable
+from reportgen.settings import Settings
+
+TEMPLATES = Path(str(files("reportgen.templates")))
+LISTED = 5  # names in one sentence
+FILTERS = {
+    "number": numbers.number,
+    "percent": numbers.percent,
+    "fixed": numbers.fixed,
+    "p_value": numbers.p_value,
+    "count": "{:,}".format,
+}
+
+
+def environment(template_dir: Path | None) -> jinja2.Environment:
+    """A page in `template_dir` replaces the built-in one, which stays within reach as `default/NAME`."""
+    if template_dir and not template_dir.is_dir():
+        raise ReportgenError(f"The template_dir {template_dir} is not a folder. Check the path.")
+    return _environment(template_dir.resolve() if template_dir else None)
+
+
+@lru_cache(maxsize=8)
+def _environment(template_dir: Path | None) -> jinja2.Environment:
+    built_in = jinja2.FileSystemLoader(TEMPLATES)
+    loaders: list[jinja2.BaseLoader] = [built_in, jinja2.PrefixLoader({"default": built_in})]
+    if template_dir:
+        loaders.insert(0, jinja2.FileSystemLoader(template_dir))
+    made = jinja2.Environment(
+        loader=jinja2.ChoiceLoader(loaders), autoescape=True, undefined=jinja2.StrictUndefined
+    )
+    made.filters |= FILTERS
+    return made
+
+
+def read_sentences(folder: Path) -> dict[str, str]:
+    """Every sentence in a folder's TOML files, under its dotted key."""
+
+    def flat(table: dict[str, Any], prefix: str) -> Iterator[tuple[str, str]]:
+        for key, value in table.items():
+            yield from flat(value, f"{prefix}{key}.") if isinstance(value, dict) else [(prefix + key, value)]
+
+    texts = (path.read_text(encoding="utf-8-sig") for path in sorted(folder.glob("*.toml")))
+    return {key: text for content in texts for key, text in flat(tomllib.loads(content), "")}
+
+
+_built_in_sentences = cache(read_sentences)
+
+
+@lru_cache(maxsize=2048)
+def _compiled(source: str) -> jinja2.Template:
+    """A report uses a fraction of the sentences, so each is compiled when first needed."""
+    return _environment(None).from_string(source)
+
+
+@contextmanager
+def blaming_templates(settings: Settings) -> Iterator[None]:
+    """A fault in the user's templates is bad input; one in ours is a bug, and keeps its traceback."""
+    try:
+        yield
+    except (jinja2.TemplateError, tomllib.TOMLDecodeError, UnicodeDecodeError, KeyError, TypeError) as error:
+        if not settings.template_dir:
+            raise
+        place = (
+            f" ({error.name}, line {error.lineno})" if isinstance(error, jinja2.TemplateSyntaxError) else ""
+        )
+        raise ReportgenError(f"A template in {settings.template_dir} has a fault{place}: {error}.") from None
+
+
+class Words:
+    """Says the sentences of one report, knowing its columns' labels and units."""
+
+    def __init__(
+        self, settings: Settings, target: str = "", columns: Iterable[Mapping[str, Any]] = ()
+    ) -> None:
+        self.settings, self.target = settings, target
+        self.columns = {column["name"]: column for column in columns}
+        self.labels = {name: c["label"] for name, c in self.columns.items() if c.get("label")} | dict(
+            settings.labels
+        )
+        self.units = {name: c["unit"] for name, c in self.columns.items() if c.get("unit")} | dict(
+            settings.units
+        )
+        self.sentences = _built_in_sentences(TEMPLATES / settings.lang)
+        if settings.template_dir:
+            with blaming_templates(settings):
+                self.sentences = self.sentences | read_sentences(settings.template_dir / settings.lang)
+        helpers = (
+            "say",
+            "col",
+            "cols",
+            "label",
+            "level",
+            "listing",
+            "amount",
+            "exact",
+            "step",
+            "gap",
+            "moment",
+            "option",
+            "equation",
+        )
+        self.context: dict[str, Any] = {name: getattr(self, name) for name in helpers}
+        self.context |= {"target": target, "column_info": self.columns}
+
+    def say(self, key: str, *facts: Mapping[str, Any], **more: Any) -> Markup:
+        source = self.sentences[key]
+        if "{" not in source:
+            return Markup(source)
+        values = self.context | {name: value for mapping in facts for name, value in mapping.items()} | more
+        with blaming_templates(self.settings):
+            return Markup(re.sub(r"[ \n]+", " ", _compiled(source).render(values)).strip())
+
+    def text(self, key: str, *facts: Mapping[str, Any], **more: Any) -> str:
+        return as_text(self.say(key, *facts, **more))
+
+    def label(self, name: str) -> str:
+        return printable(self.labels.get(name, name))
+
+    def col(self, name: str) -> Markup:
+        return Markup("<i>{}</i>").format(self.label(name))
+
+    def cols(self, names: Sequence[str], most: int = LISTED) -> Markup:
+        return self.listing([self.col(name) for name in names[:most]], total=len(names))
+
+    def level(self, name: object) -> Markup:
+        own = f"levels.{name}"
+        return self.say(own) if own in self.sentences else self.say("levels.named", name=printable(name))
+
+    def listing(self, items: Sequence[object], total: int | None = None) -> Markup:
+        """ "a, b and c", or "a, b and 7 more" if there are `total` in all."""
+        shown = [item if isinstance(item, Markup) else escape(printable(item)) for item in items]
+        if total and total > len(shown):
+            shown.append(self.say("list.more", count=total - len(shown)))
+        head = self.say("list.comma").join(shown[:-1])
+        return head + (self.say("list.and") if head else "") + Markup("").join(shown[-1:])
+
+    def amount(self, value: float | None, column: str | None = None, digits: int = 3) -> str:
+        """A rounded figure in the unit of a column, by default the target."""
+        return numbers.with_unit(numbers.number(value, digits), self.units.get(column or self.target))
+
+    def exact(self, value: float | None, column: str, digits: int = 7) -> str:
+        """A value as the table holds it. A year takes no thousands mark."""
+        info = self.columns.get(column, {})
+        if info.get("whole") and info["low"] >= 1000 and info["high"] < 2200 and value is not None:
+            return f"{value:.0f}"
+        return self.amount(value, column, digits)
+
+    def step(self, size: float, column: str) -> str:
+        return numbers.with_unit(numbers.number(size), self._unit_of_change(column))
+
+    def _unit_of_change(self, column: str) -> str | None:
+        """From 5% to 6% is one point, not one percent."""
+        return self.text("units.points") if self.units.get(column) == "%" else self.units.get(column)
+
+    def gap(self, estimate: Mapping[str, float], logged: bool = False) -> dict[str, Any]:
+        """An estimated difference in the target: its size, and its range from the smaller end."""
+        figures = [estimate[key] for key in ("value", "low", "high")]
+        unit = self._unit_of_change(self.target)
+        if logged:
+            figures, unit = [100 * math.expm1(min(figure, 100)) for figure in figures], "%"
+        digits = numbers.digits_within(*figures)
+        size, low, high = (numbers.with_unit(numbers.number(abs(f), digits), unit) for f in figures)
+        near, far = (low, high) if figures[0] > 0 else (high, low)
+        return {"up": figures[0] > 0, "size": size, "low": low, "high": high, "near": near, "far": far}
+
+    def moment(self, value: str | float) -> Markup | str:
+        """A date, or a value of a time column that holds numbers."""
+        if isinstance(value, str):
+            return self.say("date", date=datetime.fromisoformat(value))
+        return f"{value:.10g}"
+
+    def option(self, remedy: Mapping[str, Any]) -> Markup:
+        name, _, value = printable(flag(remedy["name"], remedy["value"])).partition(" ")
+        return Markup("<code><span>{}</span>{}</code>").format(name, value and f" {value}")
+
+    def equation(self, parts: Sequence[str]) -> Markup:
+        """From a formula whose parts are plain text and column names by turns."""
+        return Markup("").join(self.col(part) if i % 2 else part for i, part in enumerate(parts))
