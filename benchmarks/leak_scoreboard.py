@@ -2,6 +2,7 @@
 
     python benchmarks/leak_scoreboard.py [--seed N]   # labelled tables, and leaks planted in them
     python benchmarks/leak_scoreboard.py --sweep      # every alarm on unlabelled tables, to be read
+    python benchmarks/leak_scoreboard.py --speed      # seconds that the search alone takes
 
 A leak counts as found when the alarms name a leaking column and at least half of what they name leaks.
 The labels in leak_labels.csv are model-labelled.
@@ -16,6 +17,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from time import perf_counter
 
 import numpy as np
 import pandas as pd
@@ -24,6 +26,7 @@ from numpy.random import Generator
 
 import reportgen
 from reportgen.findings import Finding
+from reportgen.leaks import find_leaks
 
 LABELS = Path(__file__).with_name("leak_labels.csv")
 HOSTS_PER_PLANT = 5
@@ -195,9 +198,26 @@ def sweep() -> None:
     print(f"alarms on {accused} of {tables} tables")
 
 
+def speed() -> None:
+    rng = np.random.default_rng(0)
+    for rows, columns in ((1000, 10), (5000, 300), (1_000_000, 42)):
+        table = pd.DataFrame(rng.lognormal(3, 0.5, (rows, columns)).round(2)).add_prefix("x")
+        targets = {"sound": table.x0 + rng.lognormal(3, 0.5, rows), "leaking": table.x0 * table.x1 - table.x2}
+        for kind, target in targets.items():
+            table["y"], start = target, perf_counter()
+            find_leaks(table, "y", list(table))
+            print(f"{rows:,} x {columns}, {kind}: {perf_counter() - start:.2f} s")
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--seed", type=int, default=0, help="draws other planted cases")
     parser.add_argument("--sweep", action="store_true", help="list the alarms on unlabelled tables")
+    parser.add_argument("--speed", action="store_true", help="time the search on simulated tables")
     arguments = parser.parse_args()
-    sweep() if arguments.sweep else score(arguments.seed)
+    if arguments.sweep:
+        sweep()
+    elif arguments.speed:
+        speed()
+    else:
+        score(arguments.seed)

@@ -43,6 +43,7 @@ class Columns:
         self._units: dict[str, float] = {}
         self.y = self.values(target)
         self.has_target = ~np.isnan(self.y)
+        self.target_rows = int(self.has_target.sum())
         self.sampled = self.draw(self.has_target)
         self.sample = {name: self.values(name, self.sampled) for name in self._stored}
 
@@ -73,7 +74,7 @@ class Columns:
 
     def could_be_key(self, name: str) -> bool:
         """Text, dates and whole numbers can name groups of rows."""
-        return not self.is_number(name) or not (self.sample[name] % 1 > 0).any()
+        return not self.is_number(name) or not (self.sample[name] > np.floor(self.sample[name])).any()
 
     def unit(self, name: str) -> float:
         """The step that the column is rounded to."""

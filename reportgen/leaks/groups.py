@@ -24,9 +24,12 @@ from reportgen.leaks.measures import (
 
 PROBES = 12  # values tried before every group is computed
 MISSED_PROBES = 4  # a probe reads the whole column, so give up early
+LARGE_GROUP = 10  # sampled rows; enough to rule a statistic out
+SAMPLE_DOUBT = 4.0  # standard errors by which the sampled part of a group may differ from the whole
 EVIDENCE = 12.0  # minus the log of the chance that so many groups match by luck: about 1 in 160,000
 FEWEST_MEDIANS = 4  # a median is one of the values, so a few can match a code or a flag by chance
 REPEATING = 0.9  # a column with more distinct values than this share of its rows names no groups
+ENCODINGS_TRIED = 5  # each is read in full, so only those most correlated with the target
 ENCODED_GROUPS = 12  # fewer cannot reach the evidence
 ENCODED_FIT = 0.95  # correlation with the group means; shrinking bends the line a little
 ENCODED_MISS = 0.25  # standard errors
@@ -36,38 +39,65 @@ STATISTICS: dict[str, Callable[[np.ndarray], float]] = {"mean": np.mean, "sum": 
 
 
 def find_group_averages(columns: Columns, names: Sequence[str]) -> list[Leak]:
-    floor = NEGLIGIBLE * spread(columns.sample[columns.target])
+    y = columns.sample[columns.target]
+    floor = NEGLIGIBLE * spread(y)
+    numbers = [name for name in names if columns.is_number(name)]
+    fits = {name: abs(correlation(columns.sample[name], y)) for name in numbers if _repeats(columns, name)}
+    encodings = sorted(fits, key=fits.__getitem__, reverse=True)[:ENCODINGS_TRIED]
     leaks = []
-    for name in filter(columns.is_number, names):
+    for name in numbers:
         tolerance = 0.501 * columns.unit(name) + floor
-        found = (
-            _confirm(columns, name, statistic, tolerance) for statistic in _probe(columns, name, tolerance)
-        )
-        if leak := next(filter(None, found), None) or _encoded(columns, name):
+        found = (_confirm(columns, name, own, tolerance) for own in _probe(columns, name, tolerance))
+        if leak := next(filter(None, found), None) or (
+            _encoded(columns, name) if name in encodings else None
+        ):
             leaks.append(leak)
     return leaks
 
 
+def _repeats(columns: Columns, name: str) -> bool:
+    """Whether the column could hold one computed fraction for each of many groups."""
+    seen = present(columns.sample[name])
+    return not columns.could_be_key(name) and ENCODED_GROUPS <= len(np.unique(seen)) <= REPEATING * len(seen)
+
+
 def _probe(columns: Columns, name: str, tolerance: float) -> list[str]:
     """The statistics that fit most of a few groups."""
-    x, seen = columns.stored(name), present(columns.sample[name])
-    misses, alone, groups = dict.fromkeys(STATISTICS, 0), 0, 0
-    for value in dict.fromkeys(seen[:: max(len(seen) // PROBES, 1)]):
-        y = present(columns.y[x == value])
+    seen = present(columns.sample[name])
+    misses, groups = dict.fromkeys(STATISTICS, 0), 0
+    values = dict.fromkeys(seen[:: max(len(seen) // PROBES, 1)])
+    for value in values if len(values) > 1 else ():
+        possible = _possible(columns, name, value, tolerance)
+        y = present(columns.y[np.flatnonzero(columns.stored(name) == value)]) if possible else np.empty(0)
         if len(y) == 1 and abs(y[0] - value) <= tolerance:
-            alone += 1
             continue
         groups += 1
-        within = len(y) > 1 and y.min() - tolerance <= value <= y.max() + tolerance
-        for statistic in list(misses):
-            possible = within or (statistic == "sum" and len(y) > 1)
-            misses[statistic] += not possible or abs(STATISTICS[statistic](y) - value) > tolerance
+        for statistic, compute in STATISTICS.items():
+            fits = statistic in possible and len(y) > 1 and abs(compute(y) - value) <= tolerance
+            misses[statistic] += not fits
         if min(misses.values()) >= MISSED_PROBES:
             return []
-    return [statistic for statistic, missed in misses.items() if 2 * missed <= groups and groups + alone > 1]
+    return [statistic for statistic, missed in misses.items() if 2 * missed < groups]
+
+
+def _possible(columns: Columns, name: str, value: float, tolerance: float) -> list[str]:
+    """The statistics that the sampled part of a group leaves open, which spares reading a large one."""
+    y = columns.sample[columns.target][columns.sample[name] == value]
+    if len(y) < LARGE_GROUP:
+        return list(STATISTICS)
+    scale, doubt = columns.target_rows / len(columns.sampled), SAMPLE_DOUBT * np.sqrt(len(y))
+    above, below = (y > value + tolerance).sum(), (y < value - tolerance).sum()
+    is_open = {
+        "mean": abs(y.mean() - value) <= doubt * y.std() / len(y) + tolerance,
+        "sum": abs(y.sum() * scale - value) <= doubt * np.sqrt(np.mean(y**2)) * scale + tolerance,
+        "median": abs(above - below) <= doubt + len(y) - above - below and not columns.unit(name) > y.std(),
+    }
+    return [statistic for statistic in STATISTICS if is_open[statistic]]
 
 
 def _confirm(columns: Columns, name: str, statistic: str, tolerance: float) -> Leak | None:
+    if statistic == "median" and len(np.unique(present(columns.sample[name]))) < FEWEST_MEDIANS:
+        return None
     x = columns.values(name)
     rows = np.flatnonzero(columns.has_target & ~np.isnan(x))
     x, y = x[rows], columns.y[rows]
@@ -102,9 +132,6 @@ def _encoded(columns: Columns, name: str) -> Leak | None:
 
     An honest trait of the group misses the group's mean by about its standard error. This misses by far less.
     """
-    seen = present(columns.sample[name])
-    if columns.could_be_key(name) or not ENCODED_GROUPS <= len(np.unique(seen)) <= REPEATING * len(seen):
-        return None
     x = columns.values(name)
     rows = np.flatnonzero(columns.has_target & ~np.isnan(x))
     (group, values), y = pd.factorize(x[rows]), columns.y[rows]

@@ -22,7 +22,7 @@ class Pair:
         rows, x = columns.sampled, columns.sample[name]
         if blanks:
             x = np.isnan(x).astype(float)
-        elif len(present(x)) < SPARSE_ROWS and len(rows) < columns.has_target.sum():
+        elif len(present(x)) < SPARSE_ROWS and len(rows) < columns.target_rows:
             rows = columns.draw(columns.has_target & ~np.isnan(columns.values(name)))
             x = columns.values(name, rows)
         rows, x = rows[~np.isnan(x)], x[~np.isnan(x)]
