@@ -63,22 +63,13 @@ class Model:
         return f"<Model {self.name} of {self.target!r} on {len(self._saved.recipe.columns)} columns>"
 
     def _predict(self, data: Any, settings: Settings, source_cells: bool) -> pd.DataFrame:
-        data = (
-            pd.DataFrame(
-                [data]
-                if isinstance(data, dict) and not any(map(pd.api.types.is_list_like, data.values()))
-                else data
-            )
-            if isinstance(data, dict | list)
-            else data
-        )
+        if isinstance(data, dict) and not any(map(pd.api.types.is_list_like, data.values())):
+            data = [data]  # one row
+        data = pd.DataFrame(data) if isinstance(data, dict | list) else data
         table = load_new_rows([self._saved], data, settings, source_cells)
         found = predict(self._saved, table)
-        rows = table.cells if source_cells else table.frame
-        if isinstance(data, pd.DataFrame) and len(data) == len(rows):
-            rows = data.copy(deep=False)
-        else:
-            rows = rows.set_axis(table.rows)
+        cells = table.frame if table.cells is None else table.cells
+        rows = data if isinstance(data, pd.DataFrame) else cells.set_axis(table.rows)
         name = "prediction"
         while any(f"{name}{ending}" in rows for ending in ("", "_low", "_high", "_note")):
             name = f"new_{name}"

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,9 +18,9 @@ from reportgen.render.charts.of_findings import evidence_chart
 from reportgen.render.charts.of_model import ModelCharts
 from reportgen.render.charts.shapes import Chart
 from reportgen.render.document import Document
-from reportgen.render.page import logo_address
+from reportgen.render.page import check_look
 from reportgen.render.record import record_of
-from reportgen.render.wording import Words, environment
+from reportgen.render.wording import Words
 from reportgen.scoring.saved import freeze
 from reportgen.settings import Settings
 from reportgen.table import Table, load_table
@@ -34,14 +35,14 @@ def analyze(data: Any, target: str | None = None, **options: Any) -> "Report":
     `data` is a path, a pandas, Polars or Arrow table, or a fitted statsmodels OLS result. The options
     are those of the command, with underscores, and `config` names a TOML file of them.
     """
-    return build_report(data, Settings.of(target=target, **options))
+    return build_report(
+        data, Settings.of(table=data if isinstance(data, str | Path) else None, target=target, **options)
+    )
 
 
 def build_report(data: Any, settings: Settings, show: Callable[[str], None] = lambda step: None) -> "Report":
     """`show` is told each step as it begins."""
-    environment(settings.template_dir)  # a bad look is refused before the work, not after it
-    if settings.logo:
-        logo_address(settings.logo)
+    check_look(settings)
     if is_statsmodels(data):
         fit, settings = adopt(data, settings)
     else:

@@ -135,12 +135,16 @@ class Settings:
     save_model: Path | None = option("Model file", PATH, "Write the model to this JSON file.")
 
     @classmethod
-    def of(cls, config: str | Path | None = None, **options: Any) -> "Settings":
-        """Options from the TOML file `config`, overridden by those given. None means not given."""
+    def of(
+        cls, config: str | Path | None = None, table: str | Path | None = None, **options: Any
+    ) -> "Settings":
+        """Options from the TOML file `config`, then its sections for `table`, then those given.
+
+        None means not given.
+        """
         given = {name: value for name, value in options.items() if value is not None}
-        merged = read_config(Path(config)) if config else {}
-        merged.pop("tables", None)  # per-table sections belong to a batch
-        return cls(**{name: _parse(name, value) for name, value in (merged | given).items()})
+        stored = _read_config(Path(config).expanduser(), table) if config else {}
+        return cls(**{name: _parse(name, value) for name, value in (stored | given).items()})
 
     def changed(self) -> dict[str, Any]:
         """The options that differ from their defaults."""
@@ -151,13 +155,25 @@ class Settings:
 OPTIONS = {declared.name: declared.metadata for declared in fields(Settings)}
 
 
-def read_config(path: Path) -> dict[str, Any]:
+def _read_config(path: Path, table: str | Path | None) -> dict[str, Any]:
     """The options in a TOML file. Paths in it start from the file's own folder."""
     try:
         options = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except (OSError, ValueError) as error:
         reason = getattr(error, "strerror", None) or error
         raise ReportgenError(f"Cannot read the settings in {path} as UTF-8 TOML: {reason}.") from None
+    sections = options.pop("tables", {})
+    if not isinstance(sections, dict) or not all(
+        isinstance(s, dict) and name for name, s in sections.items()
+    ):
+        raise ReportgenError(
+            f'In {path.name}, a table\'s own options go under a heading like [tables."sales.csv"].'
+        )
+    for pattern, section in sections.items():
+        if table and (
+            pattern in (Path(table).name, Path(table).stem) or Path(table).absolute().match(pattern)
+        ):
+            options |= section
     options = {name.replace("-", "_"): value for name, value in options.items()}
     paths = [name for name in options if name in OPTIONS and OPTIONS[name]["kind"] is PATH]
     return options | {name: path.parent / _parse(name, options[name]) for name in paths}

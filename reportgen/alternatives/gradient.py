@@ -55,7 +55,8 @@ def descend(factors: Factors, parts: Sequence[int], settings: Settings) -> Desce
         rate, epochs = settings.learning_rate or 1.8 / (steepest + flattest), settings.epochs or MOST_STEPS
         path = _full_batches(problem, rate, epochs)
 
-    seen, losses, due = [], [], 1.0
+    curve: dict[int, float] = {}
+    due = 1.0
     with np.errstate(all="ignore"):
         for epoch, (weights, last) in enumerate(path, 1):
             if epoch >= due or last:
@@ -65,11 +66,16 @@ def descend(factors: Factors, parts: Sequence[int], settings: Settings) -> Desce
                         f"Gradient descent diverged in epoch {epoch} with a learning rate of {rate:.3g}. "
                         f"Use --learning-rate {safe:.2g} or less, or leave the option out."
                     )
-                seen, losses, due = [*seen, epoch], [*losses, loss], due * epochs ** (1 / CURVE_POINTS)
+                curve[epoch], due = loss, due * epochs ** (1 / CURVE_POINTS)
     exact = np.linalg.lstsq(problem.x, problem.y)[0]
     distance = np.linalg.norm(weights - exact) / (np.linalg.norm(exact) or 1)
     return Descent(
-        problem.coefficients(weights), float(rate), seen, losses, float(distance), bool(distance < CONVERGED)
+        problem.coefficients(weights),
+        float(rate),
+        list(curve),
+        list(curve.values()),
+        float(distance),
+        bool(distance < CONVERGED),
     )
 
 

@@ -35,7 +35,7 @@ def polynomial(fit: Fit) -> Method:
     room = min(MORE_TERMS, fit.df_resid // 10)
     pairs: list[Term] = []
     for pattern in patterns:
-        width = np.prod([max(len(recipe.variables[name].levels) - 1, 1) for name in pattern.columns])
+        width = pattern.block.shape[1]
         if pattern.kind == "interaction" and width <= room:
             pairs, room = pairs + pattern.terms, room - width
     # Columns that were seen to curve come first. A trend is not bent: its powers run wild in the future.

@@ -69,7 +69,7 @@ def shrunk(name: str, fit: Fit) -> Method:
         misses += np.sum(
             (factor[:, :-1] @ problem.scaled(walk(problem, stops)) - factor[:, -1:]) ** 2, axis=0
         )
-    best = stops[[np.argmin(misses) if misses.any() else -1]]
+    best = stops[[int(np.argmin(misses)) if misses.any() else -1]]
 
     def solve(factors: Factors, parts: Sequence[int]) -> np.ndarray:
         problem = Standardized(factors, parts, factors.independent)

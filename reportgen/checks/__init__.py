@@ -15,6 +15,7 @@ CHECKS: dict[str, tuple[Callable[[Evidence], list[Finding]], Needs]] = {
     "accuracy.baseline": (accuracy.baseline, "honest"),
     "data.placeholder": (data.placeholders, "table"),
     "data.dates": (data.dates, "table"),
+    "data.units": (data.numbers, "table"),
     "data.target": (data.two_values, "table"),
     "accuracy.rule": (accuracy.rule, "misses"),
     "data.size": (data.size, "table"),

@@ -56,7 +56,8 @@ def rule(evidence: Evidence) -> list[Finding]:
     if test.sum() < MIN_ROWS:
         return [not_run("accuracy.rule", "few_rows" if design.split.has_test else "no_test")]
     ours = np.abs(design.actual - accuracy.unseen)[test]
-    tried, winners = simple_rules(design), []
+    tried = simple_rules(design)
+    winners: list[dict] = []
     for found in tried:
         saved = ours - np.abs(design.actual[test] - found.predicted)
         if saved.mean() > max(RULE_WINS * ours.mean(), BEYOND_CHANCE * saved.std() / len(saved) ** 0.5):

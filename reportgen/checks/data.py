@@ -80,6 +80,26 @@ def dates(evidence: Evidence) -> list[Finding]:
     return or_passed("data.dates", findings)
 
 
+def numbers(evidence: Evidence) -> list[Finding]:
+    """What the reader could not settle about a column that the user has not left out."""
+    design, findings = evidence.design, []
+    for name, column in design.table.columns.items():
+        role = design.roles[name]
+        if column.mixed_units and role.reason not in ("excluded", "not_listed", "id"):
+            facts = {
+                "cells": list(column.mixed_units.values())[:3],
+                "remedy": evidence.adding("exclude", [name]),
+            }
+            findings.append(Finding("data.units", "warning", [name], facts=facts))
+        elif column.decimal_assumed and role.role in ("target", "predictor"):
+            findings.append(
+                Finding(
+                    "data.units", "note", [name], facts={"assumed": column.decimal_assumed}, cause="marks"
+                )
+            )
+    return or_passed("data.units", findings)
+
+
 def placeholders(evidence: Evidence) -> list[Finding]:
     design = evidence.design
     found: dict[float, dict[str, np.ndarray]] = {}

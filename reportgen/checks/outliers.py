@@ -103,15 +103,19 @@ def _row(evidence: Evidence, row: int) -> dict:
     design = evidence.design
     shown = _identify(design, row) | {"column": design.target.name, "value": float(design.actual[row])}
     shown["expected"] = float(evidence.predicted[row])
-    numbers = [variable for variable in design.recipe.variables.values() if variable.kind == "number"]
-    values = np.array([design.values[variable.name][design.positions[row]] for variable in numbers])
-    distances = [
-        abs(value - v.mean) / v.sd * (not v.is_flag) for value, v in zip(values, numbers, strict=True)
-    ]
-    if numbers and max(distances) > max(FAR, abs(design.actual[row] - design.target.mean) / design.target.sd):
-        name, value = numbers[np.argmax(distances)].name, float(values[np.argmax(distances)])
+    # How far each of its numbers lies from what its other columns imply, in standard deviations.
+    fit = evidence.fit
+    pull = fit.inverse @ (design.matrix(np.array([row]))[0, fit.kept] @ fit.inverse)
+    distances = np.abs(pull) / np.linalg.norm(fit.inverse, axis=1) * len(design) ** 0.5
+    numbers = [v for v in design.recipe.variables.values() if v.kind == "number" and not v.is_flag]
+    odd = {v.name: distances[fit.places(fit.slots_of(v.name))].max(initial=0) for v in numbers}
+    if odd and max(odd.values()) > max(FAR, 0.9 * abs(fit.standardized[row])):
+        # A slip in one column makes its neighbours look odd too, so the plainly extreme one is named.
+        likely = [v for v in numbers if odd[v.name] > 0.8 * max(odd.values())]
+        name = max(likely, key=lambda v: abs(design.column(v.name)[row] - v.mean) / v.sd).name
         others = np.delete(design.column(name), row)
-        shown |= {"column": name, "value": value, "expected": None, "low": others.min(), "high": others.max()}
+        shown |= {"column": name, "value": design.column(name)[row], "expected": None}
+        shown |= {"low": others.min(), "high": others.max()}
     return shown
 
 
@@ -122,7 +126,8 @@ def _identify(design: Design, row: int) -> dict:
 
 def values(evidence: Evidence) -> list[Finding]:
     design = evidence.design
-    found, flagged = [], np.zeros(len(design), dtype=bool)
+    found: list[dict] = []
+    flagged = np.zeros(len(design), dtype=bool)
     for variable in [design.target, *design.recipe.variables.values()]:
         reach = max(variable.high - variable.mean, variable.mean - variable.low)
         # In a small table no z-score can reach the fence: the largest possible is about √n.

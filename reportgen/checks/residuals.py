@@ -28,7 +28,7 @@ def spread(evidence: Evidence) -> list[Finding]:
     if fit.df_resid < MIN_ROWS:
         return [not_run("residuals.spread", "few_rows")]
     numbers = [d.column for d in evidence.drivers if design.recipe.variables[d.column].kind == "number"]
-    tried = [_thirds(fit, fit.fitted) | {"along": None}]
+    tried: list[dict] = [_thirds(fit, fit.fitted) | {"along": None}]
     tried += [_thirds(fit, design.column(name)) | {"along": name} for name in numbers[:SPREAD_COLUMNS]]
     real = [facts for facts in tried if facts["p_value"] < SURPRISE] or tried[:1]
     # The prediction is the simpler story, so a column must do clearly better.

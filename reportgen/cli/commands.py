@@ -58,7 +58,7 @@ def report(table: TABLE, output: OUTPUTS = None, *, options: Options) -> None:
     """Fit a regression, check it, and write the report as HTML and PDF."""
     from reportgen.cli.publish import Publisher
 
-    settings = Settings.of(**options)
+    settings = Settings.of(table=table, **options)
     with Publisher(table, output, "report", [options.get("config"), settings.save_model]) as publisher:
         from reportgen.report import build_report
 
@@ -72,7 +72,7 @@ def inspect(table: TABLE, *, options: Options) -> None:
     from reportgen.cli.inspection import show_table
     from reportgen.table import load_table
 
-    show_table(load_table(table, Settings.of(**options)))
+    show_table(load_table(table, Settings.of(table=table, **options)))
 
 
 @app.command(

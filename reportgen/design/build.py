@@ -24,7 +24,7 @@ LARGEST = 1e150  # squares of larger values overflow
 def build_design(table: Table, settings: Settings, as_typed: bool = False) -> Design:
     """With `as_typed`, even a column of years and zeros is one plain slope."""
     target, formula = target_of(table, settings)
-    dropped = _dropped_rows(table, settings.drop_rows)
+    dropped = dropped_rows(table, settings.drop_rows)
     usable = table.frame[target.column].notna().to_numpy(copy=True)
     usable[dropped] = False
     if not usable.any():
@@ -84,7 +84,7 @@ def build_design(table: Table, settings: Settings, as_typed: bool = False) -> De
     )
 
 
-def _dropped_rows(table: Table, labels: Sequence[object]) -> np.ndarray:
+def dropped_rows(table: Table, labels: Sequence[object]) -> np.ndarray:
     dropped = np.zeros(len(table.rows), dtype=bool)
     # The command line gives text, so labels are compared as the report prints them.
     printed = table.rows.to_flat_index().astype(str) if labels else pd.Index([])

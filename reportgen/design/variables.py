@@ -7,6 +7,8 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from reportgen.table import fold
+
 BLANK, OTHER = "(blank)", "(other)"
 UNSEEN = -1  # the code of a level that the model never saw
 RARE_ROWS = 5  # a level with fewer rows cannot carry an effect of its own
@@ -51,9 +53,9 @@ class Variable:
         if self.kind != "category":
             return as_numbers(cells)
         codes, names = as_levels(cells)
-        place = {level.casefold(): i for i, level in enumerate(self.levels)}
-        place |= {level.casefold(): self.levels.index(OTHER) for level in self.pooled}
-        return np.array([place.get(name.casefold(), UNSEEN) for name in names], dtype=np.int16)[codes]
+        place = {fold(level): i for i, level in enumerate(self.levels)}
+        place |= {fold(level): self.levels.index(OTHER) for level in self.pooled}
+        return np.array([place.get(fold(name), UNSEEN) for name in names], dtype=np.int16)[codes]
 
 
 def as_numbers(cells: pd.Series) -> np.ndarray:

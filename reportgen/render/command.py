@@ -32,7 +32,8 @@ def quote(text: str) -> str:
     return shlex.quote(text) if re.search(r'[$`"\\!]', text) else f'"{text}"'
 
 
-def report_command(table: str | None, settings: Settings) -> str:
+def report_command(table: str | None, by: str | None, settings: Settings) -> str:
     changed = settings.changed()
     given = [flag(name, value) for name, value in changed.items() if OPTIONS[name]["group"] != "Monitoring"]
-    return " ".join(["reportgen report", quote(table or "TABLE"), *given])
+    given += [flag("by", by), "-o reports"] if by else []
+    return " ".join(["reportgen", "batch" if by else "report", quote(table or "TABLE"), *given])

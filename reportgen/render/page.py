@@ -12,6 +12,7 @@ from markupsafe import Markup
 from reportgen.errors import ReportgenError
 from reportgen.render.charts.shapes import Chart
 from reportgen.render.wording import Words, blaming_templates, environment
+from reportgen.settings import Settings
 
 IMAGES = {".png": "image/png", ".jpg": "image/jpeg", ".jpeg": "image/jpeg", ".svg": "image/svg+xml"}
 LOGO_BYTES = 600_000  # keeps the HTML file small enough to mail
@@ -44,14 +45,21 @@ def compose(template: str, words: Words, charts: Mapping[str, Chart], **context:
         return Markup(layout).format(chart.size, len(used) - 1, chart.caption)
 
     look = {name: getattr(settings, name) for name in ("lang", "title", "author", "color", "page_size")}
-    look["logo"] = logo_address(settings.logo) if settings.logo else None
+    look["logo"] = _logo_address(settings.logo) if settings.logo else None
     with blaming_templates(settings):
         page = environment(settings.template_dir).get_template(template)
         draft = page.render(words.context, figure=figure, charts=list(charts), look=look, **context)
     return Page(draft, used, settings.color)
 
 
-def logo_address(path: Path) -> str:
+def check_look(settings: Settings) -> None:
+    """Refuse a bad logo or template folder before the work, not after it."""
+    environment(settings.template_dir)
+    if settings.logo:
+        _logo_address(settings.logo)
+
+
+def _logo_address(path: Path) -> str:
     if path.suffix.lower() not in IMAGES or not path.is_file():
         raise ReportgenError(f"The logo {path} must be an existing PNG, JPEG or SVG file.")
     if path.stat().st_size > LOGO_BYTES:

@@ -31,6 +31,7 @@ def record_of(analysis: Analysis) -> dict[str, Any]:
         "has_proven_leak": evidence.has_proven_leak,
     }
     accuracy["without_suspects"] = _accuracy(evidence.honest) if evidence.suspects else None
+    source = design.table.source
     versions = {"reportgen": VERSION, "Python": platform.python_version()}
     return plain(
         {
@@ -44,7 +45,7 @@ def record_of(analysis: Analysis) -> dict[str, Any]:
             "findings": [vars(finding) for finding in analysis.findings],
             "comparison": _comparison(analysis),
             "saved_model": _chosen(analysis),
-            "command": report_command(design.table.source.name, evidence.settings),
+            "command": report_command(source.name, source.segment and source.segment[0], evidence.settings),
             "seed": design.seed,
             "versions": versions | {library.__name__: library.__version__ for library in LIBRARIES},
         }
@@ -62,7 +63,12 @@ def _data(design: Design) -> dict[str, Any]:
         role = design.roles[name]
         variable = design.target if role.role == "target" else design.recipe.variables.get(name)
         strays = [row for rows in column.strays.values() for row in rows]
-        shown = {"name": name, "kind": column.kind, "role": role.role, "reason_code": role.reason}
+        shown: dict[str, Any] = {
+            "name": name,
+            "kind": column.kind,
+            "role": role.role,
+            "reason_code": role.reason,
+        }
         shown |= {"reason_columns": role.others, "unit": column.unit, "label": column.label}
         shown |= {
             "blanks": column.blanks,

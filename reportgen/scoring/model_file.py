@@ -58,14 +58,9 @@ def _digest(content: dict[str, Any]) -> str:
 
 def _rebuild(content: dict[str, Any]) -> SavedModel:
     stored = content["recipe"]
-    variables = {
-        name: Variable(
-            **{key: tuple(value) if isinstance(value, list) else value for key, value in fields.items()}
-        )
-        for name, fields in stored["variables"].items()
-    }
+    variables = {name: Variable(**_tupled(fields)) for name, fields in stored["variables"].items()}
     terms = tuple(tuple(Part(**part) for part in term) for term in stored["terms"])
-    parts = {
+    parts: dict[str, Any] = {
         "recipe": Recipe(Part(**stored["target"]), terms, variables, stored["intercept"]),
         "interval": Interval(**content["interval"]),
         "bounds": tuple(content["bounds"]),
@@ -79,3 +74,7 @@ def _rebuild(content: dict[str, Any]) -> SavedModel:
     if not known or len(model.coefficients) != len(model.recipe.slots):
         raise ValueError
     return model
+
+
+def _tupled(fields: dict[str, Any]) -> dict[str, Any]:
+    return {key: tuple(value) if isinstance(value, list) else value for key, value in fields.items()}

@@ -85,8 +85,8 @@ def predict(model: SavedModel, table: Table) -> Predictions:
     if recipe.target.function:
         predicted, low, high = model.smearing * unlog(predicted), unlog(low), unlog(high)
     floor, ceiling = model.bounds
-    explained = np.any([marked for (mark, _), marked in marks.items() if mark == "blank"] or [False], axis=0)
-    marks["cannot be computed", ""] = np.isnan(predicted) & ~explained
+    blanks = [marked for (mark, _), marked in marks.items() if mark == "blank"]
+    marks["cannot be computed", ""] = np.isnan(predicted) & ~np.any(blanks, axis=0)
     marks["impossible prediction", ""] = (predicted < (-np.inf if floor is None else floor)) | (
         predicted > (np.inf if ceiling is None else ceiling)
     )

@@ -94,8 +94,8 @@ def _draw(chart: Chart, color: str) -> Figure:
         top = 0.2 if isinstance(first, Bars) else top
     if isinstance(first, Heat):
         bottom, height = 0.25, 0.35 + 1.15 * ROW * len(names)
-        names = [f"{name}  {i}" for i, name in enumerate(names, 1)]
-        left += 4 * LETTER
+        names = [f"{name} ({i})" for i, name in enumerate(names, 1)]
+        left += 5 * LETTER
     if isinstance(first, Surface):
         width, height, left = 4.4, 3.4, 0.0
     figure = Figure((width, height))
@@ -242,7 +242,7 @@ def _heat(axes: Axes, heat: Heat, color: str) -> None:
     below = np.where(np.tri(count, k=-1, dtype=bool), heat.correlations, np.nan)
     edges = np.arange(count + 1) - 0.5
     axes.pcolormesh(edges, edges, below, cmap=shades, vmin=-1.15, vmax=1.15, rasterized=True)
-    axes.set_xticks(range(count - 1), map(str, range(1, count)))
+    axes.set_xticks(range(count - 1), [f"({i})" for i in range(1, count)])
     axes.set_xlim(-0.5, count - 1.5)
     axes.spines[:].set_visible(False)
     # The figures carry the sign where colour cannot; faint links are left unlabelled.

@@ -33,23 +33,16 @@ def _leak(charts: ModelCharts, finding: Finding) -> Chart | None:
 
 
 def _pair(charts: ModelCharts, x: str, y: str) -> Chart | None:
-    cells = [charts.design.cells(name) for name in (x, y)]
-    is_level = [
-        name in charts.design.recipe.variables and charts.design.recipe.variables[name].levels
-        for name in (x, y)
+    """A scatter of two numbers or dates, or a number's span within a category."""
+    cells, variables = {name: charts.design.cells(name) for name in (x, y)}, charts.design.recipe.variables
+    categories = [
+        n for n in cells if cells[n].dtype.kind not in "fM" or (n in variables and variables[n].levels)
     ]
-    is_level = [
-        bool(level) or column.dtype.kind not in "fM" for level, column in zip(is_level, cells, strict=True)
-    ]
-    if all(is_level) or any(
-        level and other.dtype != float for level, other in zip(is_level, cells[::-1], strict=True)
-    ):
-        return None
-    if any(is_level):
-        place = is_level.index(True)
-        return _by_level(charts, cells[place], (x, y)[place], (y, x)[place])
-    points = Points(cells[0].to_numpy()[charts.rows], cells[1].to_numpy()[charts.rows], "alert")
-    return charts.chart("pair", [points], x=x, y=y)
+    if not categories:
+        points = Points(cells[x].to_numpy()[charts.rows], cells[y].to_numpy()[charts.rows], "alert")
+        return charts.chart("pair", [points], x=x, y=y)
+    numbers = [name for name in cells if name not in categories and cells[name].dtype == float]
+    return _by_level(charts, cells[categories[0]], categories[0], numbers[0]) if numbers else None
 
 
 def _by_level(charts: ModelCharts, cells: pd.Series, column: str, shown: str | None = None) -> Chart | None:
@@ -60,9 +53,8 @@ def _by_level(charts: ModelCharts, cells: pd.Series, column: str, shown: str | N
     if spans.empty:
         return None
     labels = [charts.level(names[code]) for code in spans.index]
-    ranges = Ranges(
-        labels, *(spans[end].to_numpy() for end in ("median", "min", "max")), np.ones(len(spans), bool)
-    )
+    middle, low, high = (spans[end].to_numpy() for end in ("median", "min", "max"))
+    ranges = Ranges(labels, middle, low, high, np.ones(len(spans), dtype=bool))
     return charts.chart("spans", [ranges], x=shown, column=column)
 
 

@@ -77,7 +77,7 @@ class ModelCharts:
     def points(self, x: np.ndarray, y: np.ndarray, named: np.ndarray | None = None) -> Points:
         """The thinned rows, with crosses on the odd ones and row numbers on those `named`."""
         rows = self.rows if named is None else np.union1d(self.rows, named)
-        places = [] if named is None else np.searchsorted(rows, named)
+        places = np.searchsorted(rows, [] if named is None else named)
         notes = {int(place): printable(self.design.labels(rows[[place]])[0]) for place in places}
         return Points(x[rows], y[rows], flagged=self.evidence.is_odd[rows], notes=notes)
 
@@ -127,9 +127,11 @@ class ModelCharts:
                 for i in np.argsort(variable.shares or [1, 0], kind="stable")[::-1][: LEVELS // len(lines)]
                 for value, _, estimates in lines
             ]
-            names, estimates = zip(*sorted(shown, key=lambda pair: -pair[1].value), strict=True)
-            ranges = _ranges(list(names), list(estimates), scale, judged=False)
-            return self.chart("levels", [ranges], size, x=target, column=column, cut=len(names) < len(levels))
+            shown.sort(key=lambda pair: -pair[1].value)
+            ranges = _ranges(
+                [name for name, _ in shown], [estimate for _, estimate in shown], scale, judged=False
+            )
+            return self.chart("levels", [ranges], size, x=target, column=column, cut=len(shown) < len(levels))
         layers: list[Layer] = []
         for rank, (value, points, estimates) in enumerate(lines):
             curve = _ranges([], estimates, scale)

@@ -1,0 +1,160 @@
+"""Plan a batch, skip what is finished, run the rest and write the index."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from reportgen.batch.index import summary_table, write_index
+from reportgen.batch.inputs import Input, find_inputs, reference_levels, segment_table, segments
+from reportgen.batch.jobs import VERDICTS, Job, Outcome
+from reportgen.batch.ledger import Ledger
+from reportgen.batch.runners import run_locally, run_on_dask
+from reportgen.design.build import dropped_rows
+from reportgen.design.roles import target_of
+from reportgen.errors import ReportgenError
+from reportgen.output import REPORT_FORMATS
+from reportgen.render.page import check_look
+from reportgen.settings import WORDS, Settings
+from reportgen.table import load_table
+
+# A job's name, and a way to make the job once there is room for it.
+Plan = list[tuple[str, Callable[[], Job]]]
+
+
+def analyze_many(
+    tables: Any,
+    target: str | None = None,
+    *,
+    out: str | Path = "reports",
+    by: str | None = None,
+    format: str | Iterable[str] = "pdf,html",
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    client: Any = None,
+    force: bool = False,
+    progress: Callable[[int, int], None] = lambda done, total: None,
+    **options: Any,
+) -> pd.DataFrame:
+    """Write a report for each table, or each value of `by`, into `out`. Returns the summary, worst first.
+
+    `tables` holds files, folders, patterns or tables in memory; a dict gives them names. A table that
+    fails does not raise: its verdict is "failed", and `error` says why.
+    """
+    folder, options = Path(out).expanduser(), options | {"target": target}
+    return summary_table(
+        run_batch(tables, folder, by, format, jobs, client or scheduler, force, progress, options)
+    )
+
+
+def run_batch(
+    tables: Any,
+    out: Path,
+    by: str | None,
+    format: str | Iterable[str],
+    processes: int | None,
+    cluster: Any,
+    force: bool,
+    progress: Callable[[int, int], None],
+    options: dict[str, Any],
+) -> list[Outcome]:
+    settings, formats = (
+        Settings.of(**options),
+        tuple(dict.fromkeys(kind.lower() for kind in WORDS.parse(format))),
+    )
+    _refuse_bad_usage(settings, formats, processes, options)
+    inputs = find_inputs(tables, out)
+    plan = (
+        _by_segment(inputs, by, formats, options)
+        if by
+        else [(i.name, partial(_job, i, formats, options)) for i in inputs]
+    )
+    ledger = Ledger(out, [given.data for given in inputs if isinstance(given.data, Path)])
+    outcomes: list[Outcome] = []
+    fingerprints: dict[str, str] = {}
+
+    def note(outcome: Outcome) -> None:
+        outcomes.append(outcome)
+        progress(len(outcomes), len(plan))
+
+    def unfinished() -> Iterator[Job]:
+        for name, make in plan:
+            try:
+                job = make()
+                fingerprints[job.key] = job.fingerprint()
+            except ReportgenError as error:
+                note(Outcome.failure(name, error))
+                continue
+            ledger.claim(job)
+            if not force and (outcome := ledger.finished(job, fingerprints[job.key])):
+                note(outcome)
+            else:
+                yield job
+
+    progress(0, len(plan))
+    with closing(
+        run_on_dask(unfinished(), cluster) if cluster else run_locally(unfinished(), processes)
+    ) as results:
+        for job, result in results:
+            try:
+                note(ledger.record(job, fingerprints[job.key], result))
+            except ReportgenError as error:
+                note(Outcome.failure(job.name, str(error).replace(str(out), out.name)))
+    outcomes.sort(
+        key=lambda outcome: (VERDICTS.index(outcome.verdict), round(outcome.r2 or 0, 9), outcome.name)
+    )
+    write_index(outcomes, out, settings, by)
+    return outcomes
+
+
+def _refuse_bad_usage(
+    settings: Settings, formats: tuple[str, ...], processes: int | None, options: dict
+) -> None:
+    check_look(settings)
+    if not formats or set(formats) - set(REPORT_FORMATS):
+        raise ReportgenError(
+            f"The format must be among {', '.join(REPORT_FORMATS)}, not {','.join(formats)!r}."
+        )
+    if processes is not None and processes < 1:
+        raise ReportgenError(f"The option jobs must be a whole number from 1, not {processes!r}.")
+    if not (settings.target or settings.formula or options.get("config")):
+        raise ReportgenError(
+            "Name the column to explain with --target, or for each table in a --config file."
+        )
+
+
+def _settings(given: Input, options: dict[str, Any]) -> Settings:
+    settings = Settings.of(table=given.data if isinstance(given.data, Path) else given.name, **options)
+    return replace(settings, save_model=None)  # every table would write to the one path
+
+
+def _job(given: Input, formats: tuple[str, ...], options: dict[str, Any]) -> Job:
+    settings = _settings(given, options)
+    data = given.data if isinstance(given.data, Path) else load_table(given.data, settings)
+    return Job(given.name, given.key, data, settings, formats)
+
+
+def _by_segment(inputs: list[Input], by: str, formats: tuple[str, ...], options: dict[str, Any]) -> Plan:
+    if len(inputs) > 1:
+        raise ReportgenError(f"--by divides one table, but {len(inputs)} were given. Run a batch for each.")
+    settings = _settings(inputs[0], options)
+    table = load_table(inputs[0].data, settings)
+    column, references = table.find(by, "by"), reference_levels(table)
+    if column == target_of(table, settings)[0].column:
+        raise ReportgenError(
+            f"{column!r} is the target, so it cannot also divide the table. Choose another --by."
+        )
+    dropped = set(table.rows[dropped_rows(table, settings.drop_rows)])
+
+    def job(value: str, positions: Any) -> Job:
+        part = segment_table(table, column, value, positions)
+        own = replace(
+            settings, drop_rows=tuple(row for row in part.rows if row in dropped) if dropped else ()
+        )
+        return Job(value, repr((inputs[0].key, column, value)), part, own, formats, references)
+
+    return [(value, partial(job, value, positions)) for value, positions in segments(table, column).items()]

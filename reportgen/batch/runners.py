@@ -1,0 +1,95 @@
+"""Run jobs on local processes or on Dask. Each runner takes a new job only when it has room for it."""
+
+import warnings
+from collections.abc import Generator, Iterator
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, wait
+from contextlib import ExitStack
+from itertools import islice
+from typing import Any
+
+from joblib import cpu_count
+from joblib.externals.loky import ProcessPoolExecutor
+
+from reportgen.batch.jobs import Job, Outcome, Result
+from reportgen.batch.worker import prepare, run_job
+from reportgen.errors import ReportgenError
+
+ONE_THREAD = dict.fromkeys(
+    ["OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"], "1"
+)
+IDLE_SECONDS = 60  # after which a worker leaves, so that none outlives a caller that was killed
+CONNECT_SECONDS = 10
+KILLED = "Its worker was killed, most often for lack of memory. Run again, perhaps with fewer --jobs."
+
+
+def run_locally(jobs: Iterator[Job], processes: int | None) -> Generator[tuple[Job, Result], None, None]:
+    """Each process is a pool of its own, so that its death takes only its own table with it."""
+    running: dict[Any, tuple[Job, ProcessPoolExecutor]] = {}
+    with ExitStack() as pools:
+
+        def start(job: Job, pool: ProcessPoolExecutor | None = None) -> None:
+            if pool is None:
+                pool = ProcessPoolExecutor(1, timeout=IDLE_SECONDS, initializer=prepare, env=ONE_THREAD)
+                pools.callback(pool.shutdown, kill_workers=True)
+            try:
+                running[pool.submit(run_job, job)] = job, pool
+            except BrokenExecutor:
+                start(job)
+
+        for job in islice(jobs, processes or cpu_count()):
+            start(job)
+        while running:
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                job, pool = running.pop(future)
+                for following in islice(jobs, 1):
+                    start(following, pool)
+                yield job, _result(job, future, BrokenExecutor)
+
+
+def run_on_dask(jobs: Iterator[Job], client: Any) -> Generator[tuple[Job, Result], None, None]:
+    """`client` is a Dask client, or a scheduler's address. Dask itself reruns a lost worker's job."""
+    try:
+        import distributed
+    except ImportError:
+        raise ReportgenError(
+            "A Dask cluster needs the dask extra. In the project's folder: pip install '.[dask]'"
+        ) from None
+    running: dict[Any, Job] = {}
+    with ExitStack() as stack:
+        if isinstance(client, str):
+            try:
+                client = stack.enter_context(
+                    distributed.Client(client, timeout=CONNECT_SECONDS, set_as_default=False)
+                )
+                client.wait_for_workers(1, timeout=3 * CONNECT_SECONDS)
+            except (OSError, ValueError) as error:
+                raise ReportgenError(
+                    f"No Dask scheduler with a worker answers at that address ({error})."
+                ) from None
+        stack.callback(lambda: client.cancel(list(running)))
+        finished = distributed.as_completed(loop=client.loop)
+
+        def top_up() -> None:
+            room = 2 * max(sum(client.nthreads().values()), 1) - len(running)
+            for job in islice(jobs, max(room, 0)):
+                # A table goes inside its task: scattered data would be lost with its worker.
+                with warnings.catch_warnings():
+                    warnings.filterwarnings("ignore", "Sending large graph")
+                    future = client.submit(run_job, job.packed(), pure=False)
+                running[future] = job
+                finished.add(future)
+
+        top_up()
+        for future in finished:
+            job = running.pop(future)
+            yield job, _result(job, future, distributed.KilledWorker)
+            top_up()
+
+
+def _result(job: Job, future: Any, killed: type[Exception]) -> Result:
+    try:
+        return future.result()
+    except killed:
+        return Result(Outcome.failure(job.name, KILLED))
+    except Exception as error:
+        return Result(Outcome.failure(job.name, f"Its worker could not run it: {error!r}"))
