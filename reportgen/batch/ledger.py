@@ -5,7 +5,7 @@ import json
 import re
 import unicodedata
 from collections.abc import Iterable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -84,10 +84,10 @@ class Ledger:
         self._write(job, {"stem": stem})  # from here the files are known to be ours, and not yet finished
         for ending, content in result.contents.items():
             write_bytes(self.folder / f"{stem}.{ending}", content)
-        outcome = asdict(result.outcome) | {"files": [f"{stem}.{ending}" for ending in result.contents]}
+        outcome = replace(result.outcome, files=[f"{stem}.{ending}" for ending in result.contents])
         if not result.outcome.error:
-            self._write(job, {"stem": stem, "fingerprint": fingerprint, "outcome": outcome})
-        return Outcome(**outcome)
+            self._write(job, {"stem": stem, "fingerprint": fingerprint, "outcome": asdict(outcome)})
+        return outcome
 
     def _write(self, job: Job, entry: dict[str, Any]) -> None:
         write_bytes(self.folder / FOLDER / f"{_id(job)}.json", json.dumps(entry).encode())

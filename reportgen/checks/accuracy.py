@@ -57,19 +57,19 @@ def rule(evidence: Evidence) -> list[Finding]:
         return [not_run("accuracy.rule", "few_rows" if design.split.has_test else "no_test")]
     ours = np.abs(design.actual - accuracy.unseen)[test]
     tried = simple_rules(design)
-    winners: list[dict] = []
-    for found in tried:
-        saved = ours - np.abs(design.actual[test] - found.predicted)
-        if saved.mean() > max(RULE_WINS * ours.mean(), BEYOND_CHANCE * saved.std() / len(saved) ** 0.5):
-            winners.append(
-                {"rule": found.name, "column": found.column, "mae": float(ours.mean() - saved.mean())}
-            )
     if not tried:
         return [not_run("accuracy.rule", "no_rule")]
-    winners.sort(key=lambda winner: winner["mae"])
-    columns = list(dict.fromkeys(winner["column"] for winner in winners if winner["column"]))
-    facts = {"rules": winners[:3], "mae": float(ours.mean()), "tried": len(tried)}
-    return [Finding("accuracy.rule", "warning" if winners else "passed", columns, facts=facts)]
+    savings = [(found, ours - np.abs(design.actual[test] - found.predicted)) for found in tried]
+    savings.sort(key=lambda pair: -pair[1].mean())
+    wins = any(
+        saved.mean() > max(RULE_WINS * ours.mean(), BEYOND_CHANCE * saved.std() / len(saved) ** 0.5)
+        for _, saved in savings
+    )
+    ahead = [(found, float(ours.mean() - saved.mean())) for found, saved in savings[:3] if saved.mean() > 0]
+    rules = [{"rule": found.name, "column": found.column, "mae": mae} for found, mae in ahead]
+    columns = list(dict.fromkeys(found.column for found, _ in ahead if found.column and wins))
+    facts = {"rules": rules, "mae": float(ours.mean()), "tried": len(tried)}
+    return [Finding("accuracy.rule", "warning" if wins else "passed", columns, facts=facts)]
 
 
 def overfit(evidence: Evidence) -> list[Finding]:
@@ -125,5 +125,5 @@ def impossible(evidence: Evidence) -> list[Finding]:
     status = graded(len(rows) / len(design), IMPOSSIBLE_NOTE, IMPOSSIBLE_WARNING)
     facts = {"count": len(rows), "share": len(rows) / len(design), "low": low, "high": high}
     facts["extreme"] = float(predicted.min() if below.any() else predicted.max())
-    remedy = {"remedy": evidence.formula_with(log=True)} if design.target.low > 0 and not above.any() else {}
+    remedy = evidence.logged[1] if status != "passed" and not above.any() and evidence.logged else {}
     return [Finding("accuracy.impossible", status, rows=evidence.labels(rows), facts=facts | remedy)]

@@ -8,7 +8,7 @@ from reportgen.findings import Finding, Status, not_run
 from reportgen.fit import Overlap, assess
 
 VIF_WARNING = 10  # the range of an effect is over three times as wide as it would be alone
-MATTERS = 0.01  # share of the explained variation; an overlap among lesser columns changes no decision
+MATTERS = 0.02  # share of the explained variation; an overlap among lesser columns changes no decision
 REFITTED = 5  # groups whose remedy is tried out
 SMALL_GROUP = 12  # a larger group keeps one column, without a search for more
 FLIPS = 5  # reversed signs that are listed

@@ -11,7 +11,7 @@ from reportgen.design import Design, Part, Term
 from reportgen.design.terms import quoted, spell
 from reportgen.findings import Finding
 from reportgen.fit import Accuracy, Collinearity, Driver, Fit, Overlap, Pattern, assess, fit_ols
-from reportgen.fit.accuracy import smearing, unlog
+from reportgen.fit.accuracy import WORTH_IT, smearing, unlog
 from reportgen.fit.stories import Story, reversed_signs, tell
 from reportgen.leaks import Leak
 from reportgen.settings import Settings
@@ -53,7 +53,7 @@ class Evidence:
 
     @cached_property
     def stories(self) -> list[Story]:
-        return tell(self.fit, self.drivers, self.overlaps, self.held_fixed)
+        return tell(self.drivers, self.overlaps, self.held_fixed)
 
     @cached_property
     def held_fixed(self) -> dict[str, tuple[str, float]]:
@@ -101,6 +101,19 @@ class Evidence:
         """By what share a trial model cuts the typical miss on the validation folds."""
         before, after = self._sampled_accuracy.cv, assess(trial).cv
         return 1 - after.mae / before.mae if before and after and before.mae else None
+
+    @cached_property
+    def logged(self) -> tuple[Fit, dict[str, Any]] | None:
+        """The model of the target's log and the facts of that remedy, unless it would predict worse."""
+        if self.design.target.low <= 0 or self.design.recipe.target.function:
+            return None
+        trial = self.trial(log=True)
+        cut = self.miss_cut(trial)
+        return (
+            (trial, {"remedy": self.formula_with(log=True), "miss_cut": cut})
+            if (cut or 0) > -WORTH_IT
+            else None
+        )
 
     @cached_property
     def _sampled_accuracy(self) -> Accuracy:

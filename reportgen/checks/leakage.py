@@ -33,6 +33,7 @@ def _finding(evidence: Evidence, leak: Leak, stages: list[dict]) -> Finding:
         "rows_compared": leak.rows,
         "explained": leak.explained,
         "in_model": in_model,
+        "accused": list(dict.fromkeys(accused)),
         "stages": stages if in_model and status != "note" else [],
         "remedy": evidence.adding("exclude", accused),
         "if_known": evidence.adding("known", accused),

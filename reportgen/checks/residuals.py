@@ -14,6 +14,7 @@ SURPRISE = 0.001  # several of these checks run on every table, and each must ra
 # Typical miss in one third of the rows over that in another. From the second, one figure misleads.
 SPREAD_NOTE, SPREAD_WARNING = 1.5, 2.5
 SPREAD_COLUMNS = 5
+EVENS_OUT = 0.75  # a log target is offered if it leaves at most this much of that ratio
 # Standard deviation over what the middle half of the misses implies; 1 for a bell curve.
 TAILS_NOTE, TAILS_WARNING = 1.25, 2.5
 # Correlation of neighbouring misses. At 0.5 the rows hold a third of the information they seem to.
@@ -34,11 +35,10 @@ def spread(evidence: Evidence) -> list[Finding]:
     # The prediction is the simpler story, so a column must do clearly better.
     facts = max(real, key=lambda facts: facts["ratio"] * (1 if facts["along"] else 1.25))
     status = graded(facts["ratio"], SPREAD_NOTE, SPREAD_WARNING) if facts["p_value"] < SURPRISE else "passed"
-    if status != "passed" and design.target.low > 0 and not design.recipe.target.function:
-        logged = evidence.trial(log=True)
+    if status != "passed" and evidence.logged:
+        logged, remedy = evidence.logged
         along = logged.design.column(facts["along"]) if facts["along"] else logged.fitted
-        if _thirds(logged, along)["ratio"] < 0.75 * facts["ratio"]:
-            facts |= {"remedy": evidence.formula_with(log=True), "miss_cut": evidence.miss_cut(logged)}
+        facts |= remedy if _thirds(logged, along)["ratio"] < EVENS_OUT * facts["ratio"] else {}
     facts["breusch_pagan_p"] = _breusch_pagan(fit)
     return [
         Finding(

@@ -11,6 +11,7 @@ from reportgen.fit.factors import Factors
 from reportgen.fit.ols import Fit
 
 LARGEST_LOG = 150  # keeps the powers of a wild extrapolation finite
+ROUNDING = 1e-13  # misses this small beside the target are the arithmetic's own
 WORTH_IT = 0.02  # share of the miss that another model must remove
 BEYOND_CHANCE = 2.5  # standard errors
 MOST_BATCHES = 0.6
@@ -28,6 +29,8 @@ class Score:
     @classmethod
     def of(cls, actual: np.ndarray, predicted: np.ndarray) -> "Score":
         misses, spread = actual - predicted, actual.var()
+        if np.abs(misses).max() <= ROUNDING * np.abs(actual).max():
+            misses = 0 * misses
         square = float(np.mean(misses**2))
         r2 = 1 - square / float(spread) if actual.min() < actual.max() else None
         return cls(len(actual), r2, square**0.5, float(np.abs(misses).mean()))

@@ -112,13 +112,14 @@ def partial_effect(fit: Fit, column: str) -> list[tuple[float | str | None, np.n
     design, recipe = fit.design, fit.design.recipe
     variable = recipe.variables[column]
     if variable.kind == "category":
-        points = np.arange(len(variable.levels))
+        points: np.ndarray = np.arange(len(variable.levels))
     elif variable.is_flag:
         points = np.array([0.0, 1.0])
     else:
         values = design.column(column)[design.sample]
         low, high = np.quantile(values[values != 0] if variable.kind == "year" else values, [0.01, 0.99])
-        points = np.linspace(*((low, high) if low < high else (variable.low, variable.high)), CURVE_POINTS)
+        low, high = (low, high) if low < high else (variable.low, variable.high)
+        points = np.linspace(low, high, CURVE_POINTS)
     centre, scale = design.scaling
     average = (centre + scale * fit.factors.whole[0] / fit.factors.whole[0, 0])[:-1]
     partners = [other for other in columns_of(recipe.terms_with[column]) if other != column]

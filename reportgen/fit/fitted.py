@@ -32,7 +32,7 @@ def is_statsmodels(data: Any) -> bool:
 
 def adopt(result: Any, settings: Settings) -> tuple[Fit, Settings]:
     """The same fit on the result's own matrix, with the result's own choice of errors."""
-    model = getattr(result, "model", None)
+    model: Any = getattr(result, "model", None)
     if type(model) is not OLS or not hasattr(result, "cov_type"):
         kind = type(model).__name__ if model is not None and type(model) is not OLS else type(result).__name__
         raise ReportgenError(

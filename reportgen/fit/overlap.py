@@ -24,7 +24,8 @@ class Overlap:
     columns: list[str]
     partners: list[str]
     vif: float
-    correlation: float | None  # of the first two columns, if both are numbers
+    closest: str  # the column most like the first
+    correlation: float | None  # of those two, if both are numbers
     share: float
     p_value: float | None
     step: float | None  # of the first column
@@ -88,15 +89,20 @@ class Collinearity:
                 sorted((names[i] for i in np.flatnonzero(chosen)), key=lambda name: (-shares[name], name))
                 for chosen in (members, linked[members].any(axis=0) & ~members)
             )
-            found.append(self._overlap(columns, partners, max(vif[name] for name in columns), shares))
+            likeness = dict(zip(names, alike[names.index(columns[0])], strict=True))
+            closest = max(columns[1:] + partners, key=likeness.__getitem__)
+            found.append(
+                self._overlap(columns, partners, closest, max(vif[name] for name in columns), shares)
+            )
         return sorted(found, key=lambda overlap: -overlap.share)
 
     def _overlap(
-        self, columns: list[str], partners: list[str], vif: float, shares: dict[str, float]
+        self, columns: list[str], partners: list[str], closest: str, vif: float, shares: dict[str, float]
     ) -> Overlap:
-        fit, pair = self.fit, (columns + partners)[:2]
+        fit, pair = self.fit, [columns[0], closest]
         step = together = None
-        if len(columns) > 1 and all(map(self.is_number, columns)):
+        # Joined with the trend, a column that merely grows would pass for a driver.
+        if len(columns) > 1 and all(map(self.is_number, columns)) and fit.design.time not in columns:
             slots = [self.slots[column][0] for column in columns]
             centred = fit.factors.whole[1:, slots] * fit.design.scaling[1][slots]
             step, weights = (
@@ -109,6 +115,7 @@ class Collinearity:
             columns=columns,
             partners=partners,
             vif=vif,
+            closest=closest,
             correlation=float(self.correlations(pair)[0, 1]) if all(map(self.is_number, pair)) else None,
             share=sum(shares[column] for column in columns),
             p_value=fit.joint_p_value(sorted({slot for column in columns for slot in fit.slots_of(column)})),

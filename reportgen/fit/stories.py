@@ -28,13 +28,12 @@ class Story:
 
 
 def tell(
-    fit: Fit, drivers: list[Driver], overlaps: list[Overlap], reversed_by: dict[str, tuple[str, float]]
+    drivers: list[Driver], overlaps: list[Overlap], reversed_by: dict[str, tuple[str, float]]
 ) -> list[Story]:
     """The clear ones first, and among them the largest share."""
     stories, told = [], set()
     for overlap in overlaps:
-        # Joined with the trend, a column that merely grows would pass for a driver.
-        if overlap.together and fit.design.time not in overlap.columns:
+        if overlap.together:
             effect = Effect("step", overlap.together, overlap.step)
             stories.append(Story(overlap.columns, overlap.share, overlap.p_value, overlap.is_clear, [effect]))
             told.update(overlap.columns)

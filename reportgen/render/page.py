@@ -36,7 +36,7 @@ class Page:
 def compose(template: str, words: Words, charts: Mapping[str, Chart], **context: Any) -> Page:
     settings, used = words.settings, []
 
-    def figure(name: str | None) -> Markup:
+    def figure(name: str) -> Markup:
         if name not in charts:
             return Markup()
         chart = charts[name]

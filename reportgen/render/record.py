@@ -12,7 +12,7 @@ import statsmodels
 
 from reportgen.analysis import Analysis
 from reportgen.checks import Evidence
-from reportgen.design import Design
+from reportgen.design import Role
 from reportgen.fit import Accuracy, Fit
 from reportgen.fit.pictures import POINTS
 from reportgen.render.command import report_command
@@ -38,7 +38,7 @@ def record_of(analysis: Analysis) -> dict[str, Any]:
             "format": FORMAT,
             "verdict": analysis.verdict,
             "target": design.target.name,
-            "data": _data(design),
+            "data": _data(evidence.fit),
             "model": _model(evidence),
             "accuracy": accuracy,
             "drivers": evidence.stories,
@@ -57,10 +57,12 @@ def source_record(table: Table) -> dict[str, Any]:
     return {"source": source, "rows_read": len(table.rows), "skipped": table.skipped}
 
 
-def _data(design: Design) -> dict[str, Any]:
-    table, columns = design.table, []
+def _data(fit: Fit) -> dict[str, Any]:
+    design, table, columns = fit.design, fit.design.table, []
     for name, column in table.columns.items():
         role = design.roles[name]
+        if name in design.recipe.terms_with and not fit.slots_of(name):
+            role = Role("time" if name == design.time else "left_out", "repeats")
         variable = design.target if role.role == "target" else design.recipe.variables.get(name)
         strays = [row for rows in column.strays.values() for row in rows]
         shown: dict[str, Any] = {
@@ -75,9 +77,9 @@ def _data(design: Design) -> dict[str, Any]:
             "strays": len(strays),
             "stray_rows": sorted(strays, key=str)[:SHOWN_ROWS],
         }
-        if variable and variable.levels:
+        if variable and variable.levels and role.role == "predictor":
             shown |= {"levels": variable.levels, "pooled": len(variable.pooled)}
-        elif variable and variable.kind != "date":
+        elif variable and variable.kind in ("number", "year"):
             shown |= {"low": variable.low, "high": variable.high, "mean": variable.mean, "sd": variable.sd}
             shown |= {"whole": variable.whole}
         columns.append(shown)
@@ -171,6 +173,7 @@ def _comparison(analysis: Analysis) -> dict[str, Any] | None:
             **asdict(c.score),
             "cut": c.cut,
             "is_better": c.is_better,
+            "is_best": c is comparison.best,
             **c.method.tuning,
             **c.facts,
         }

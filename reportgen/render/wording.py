@@ -28,6 +28,8 @@ FILTERS = {
     "fixed": numbers.fixed,
     "p_value": numbers.p_value,
     "count": "{:,}".format,
+    # Only a word of ours is capitalized: a column's name starts with a tag.
+    "sentence_case": lambda text: text.strip()[:1].upper() + text.strip()[1:],
 }
 
 

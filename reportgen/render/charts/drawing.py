@@ -21,6 +21,7 @@ from reportgen.render.numbers import fixed, number
 INK, QUIET, GRID, ALERT = "#39424e", "#8a94a0", "#c9ced6", "#b8560f"
 DASHES = ("-", "--", ":", "-.")
 SIZES = {"third": (2.25, 1.85), "half": (3.4, 2.3), "wide": (6.9, 2.2)}  # inches, as printed
+SUFFIXES = ((1e9, 1e9, "B"), (1e6, 1e6, "M"), (1e4, 1e3, "k"))  # from which value, and for which unit
 LETTER, ROW = 0.062, 0.19  # inches for a character, and for a named row
 CJK_FONTS = ("Noto Sans CJK SC", "PingFang SC", "Microsoft YaHei", "Noto Sans CJK JP", "WenQuanYi Micro Hei")
 STYLE: dict[Any, Any] = {
@@ -113,18 +114,13 @@ def _draw(chart: Chart, color: str) -> Figure:
 def _label(axes: Axes, chart: Chart, names: list[str], width: float, height: float) -> None:
     axes.set_xlabel(_literal(_shortened(chart.x_label, width + 0.3)))
     axes.set_ylabel(_literal(_shortened(chart.y_label, height + 0.2)))
-    if chart.log_y:
-        axes.set_yscale("log")
-        axes.minorticks_off()
-    elif names:
+    if names:
         axes.set_yticks(range(len(names)), [_literal(name) for name in names])
         axes.set_ylim(len(names) - 0.5, -0.5)
     else:
         _tick(axes.yaxis, 4)
     if not isinstance(chart.layers[0], Heat):
         _tick(axes.xaxis, int(width * 1.2) + 1)
-    if chart.log_y:
-        axes.yaxis.set_major_formatter(lambda value, _: number(value, 2))
     if axes.get_legend_handles_labels()[0]:
         axes.legend(
             loc="lower left",
@@ -149,12 +145,7 @@ def _tick(axis: Axis, count: int) -> None:
     axis.set_major_locator(ticker.MaxNLocator(count, steps=[1, 2, 5, 10], min_n_ticks=2))
     low, high = axis.get_view_interval()
     size, suffix = next(
-        (
-            (s, x)
-            for s, x in ((1e9, "B"), (1e6, "M"), (1e3, "k"))
-            if 10 * s <= max(-low, high) * 4 and max(-low, high) >= 1e4
-        ),
-        (1, ""),
+        ((size, suffix) for start, size, suffix in SUFFIXES if max(-low, high) >= start), (1, "")
     )
     axis.set_major_formatter(
         lambda value, _: number(round(value / size, 12), 6).replace(",", "") + suffix * bool(value)
@@ -186,7 +177,11 @@ def _points(axes: Axes, points: Points, color: str) -> None:
             mew=0.9,
             rasterized=(~plain).sum() > 30,
         )
+    captioned: list[int] = []
     for place, note in points.notes.items():
+        if any(abs(points.y[place] - points.y[other]) < 0.08 * np.ptp(points.y) for other in captioned):
+            continue
+        captioned.append(place)
         rightmost = points.x[place] > (points.x.min() + points.x.max()) / 2
         offset, side = ((-4, -2), "right") if rightmost else ((4, -2), "left")
         axes.annotate(
@@ -210,8 +205,8 @@ def _line(axes: Axes, line: Line, color: str) -> None:
 def _guide(axes: Axes, guide: Guide, color: str) -> None:
     style: dict[str, Any] = {"color": QUIET, "lw": 0.8, "ls": "--", "label": guide.label}
     if guide.kind == "diagonal":
-        ends = max(axes.get_xlim()[0], axes.get_ylim()[0]), min(axes.get_xlim()[1], axes.get_ylim()[1])
-        axes.plot(ends, ends, scalex=False, scaley=False, **style)
+        ends = np.array([min(axes.dataLim.min), max(axes.dataLim.max)])
+        axes.plot(ends, ends, **style)
     else:
         (axes.axhline if guide.kind == "level" else axes.axvline)(guide.at, **style)  # type: ignore[arg-type]
 

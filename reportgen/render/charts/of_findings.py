@@ -59,7 +59,7 @@ def _by_level(charts: ModelCharts, cells: pd.Series, column: str, shown: str | N
 
 
 def _overlap(charts: ModelCharts, finding: Finding) -> Chart | None:
-    return _pair(charts, *finding.columns[:2])
+    return _pair(charts, finding.columns[0], finding.facts.get("closest", finding.columns[1]))
 
 
 def _against(charts: ModelCharts, finding: Finding) -> Chart:

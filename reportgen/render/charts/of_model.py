@@ -1,6 +1,7 @@
 """The charts that every report has: effects, accuracy, residuals and correlations."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -100,18 +101,17 @@ class ModelCharts:
         return self.chart("over_time", layers, "wide", x=self.design.time, y=self.design.target.name)
 
     def effects(self) -> Chart | None:
-        found = [(story.columns, effect) for story in self.evidence.stories for effect in story.effects][
-            :EFFECTS
-        ]
+        found = [(story, effect) for story in self.evidence.stories for effect in story.effects][:EFFECTS]
         if len(found) < 2:
             return None
         names = [
-            self.words.text("chart.effects.name", columns=columns, e=vars(effect))
-            for columns, effect in found
+            self.words.text("chart.effects.name", columns=story.columns, e=vars(effect))
+            for story, effect in found
         ]
         logged = bool(self.design.recipe.target.function)
         scale = (lambda logs: 100 * (unlog(logs) - 1)) if logged else np.asarray
-        ranges = _ranges(names, [effect.estimate for _, effect in found], scale)
+        clear = np.array([story.is_clear and effect.estimate.is_clear for story, effect in found])
+        ranges = replace(_ranges(names, [effect.estimate for _, effect in found], scale), clear=clear)
         return self.chart("effects", [ranges, Guide("upright")], "wide", logged=logged)
 
     def partial(self, column: str, size: Size = "third", fit: Fit | None = None) -> Chart:
@@ -122,16 +122,14 @@ class ModelCharts:
         target = self.design.target.name
         if variable.levels or variable.is_flag:
             levels = [self.level(level) for level in variable.levels] or ["0", "1"]
+            order, half = np.argsort([-estimate.value for estimate in lines[0][2]]), LEVELS // len(lines) // 2
             shown = [
                 (levels[i] + (f" · {self.partner(value)}" if value is not None else ""), estimates[i])
-                for i in np.argsort(variable.shares or [1, 0], kind="stable")[::-1][: LEVELS // len(lines)]
+                for i in (order if len(order) <= 2 * half else [*order[:half], *order[-half:]])
                 for value, _, estimates in lines
             ]
-            shown.sort(key=lambda pair: -pair[1].value)
-            ranges = _ranges(
-                [name for name, _ in shown], [estimate for _, estimate in shown], scale, judged=False
-            )
-            return self.chart("levels", [ranges], size, x=target, column=column, cut=len(shown) < len(levels))
+            ranges = _ranges([name for name, _ in shown], [estimate for _, estimate in shown], scale)
+            return self.chart("levels", [ranges], size, x=target, column=column, cut=len(order) > 2 * half)
         layers: list[Layer] = []
         for rank, (value, points, estimates) in enumerate(lines):
             curve = _ranges([], estimates, scale)
@@ -198,11 +196,11 @@ class ModelCharts:
         return self.chart("loss", [Line(np.array(descent.epochs), np.array(descent.losses))])
 
 
-def _ranges(names: list[str], estimates: list[Estimate], scale: Callable, judged: bool = True) -> Ranges:
+def _ranges(names: list[str], estimates: list[Estimate], scale: Callable) -> Ranges:
     values, low, high = (
         scale(np.array([getattr(e, end) for e in estimates])) for end in ("value", "low", "high")
     )
-    return Ranges(names, values, low, high, np.array([e.is_clear or not judged for e in estimates]))
+    return Ranges(names, values, low, high, np.ones(len(estimates), dtype=bool))
 
 
 def _as_dates(days: np.ndarray, origin: str) -> np.ndarray:

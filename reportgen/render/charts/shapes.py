@@ -82,4 +82,3 @@ class Chart:
     y_label: str
     layers: list[Layer]
     size: Size = "half"
-    log_y: bool = False
