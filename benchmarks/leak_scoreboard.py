@@ -192,6 +192,9 @@ def sweep() -> None:
             found = alarms(case)
         except reportgen.ReportgenError:  # too few rows for its columns, say
             continue
+        except Exception as error:  # one odd table should not cost the rest of the sweep
+            print(f"failed: {case.name} [{case.target}]: {error!r}")
+            continue
         tables, accused = tables + 1, accused + bool(found)
         for finding in found:
             print(f"{case.name} [{case.target}] {finding.status} {finding.check} {finding.columns}")
