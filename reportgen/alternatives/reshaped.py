@@ -39,7 +39,7 @@ def polynomial(fit: Fit) -> Method:
         if pattern.kind == "interaction" and width <= room:
             pairs, room = pairs + pattern.terms, room - width
     # Columns that were seen to curve come first. A trend is not bent: its powers run wild in the future.
-    curved = [pattern.columns[0] for pattern in patterns if pattern.kind != "interaction"]
+    curved = [pattern.columns[0] for pattern in patterns if pattern.kind in ("curve", "code")]
     names = [name for name in dict.fromkeys(curved + [d.column for d in drivers]) if _can_bend(fit, name)]
     names = names[: room // (MAX_DEGREE - 1)]
 

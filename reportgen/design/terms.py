@@ -49,5 +49,5 @@ def spell(term: Term, name: Callable[[str], str] = str) -> str:
 
 
 def quoted(column: str) -> str:
-    """A column's name as a formula holds it."""
-    return column if re.fullmatch(r"[^\W\d][\w.]*", column) else f"`{column}`"
+    """A column's name as a formula holds it: in backticks only if it looks like formula syntax."""
+    return f"`{column}`" if re.search(r"[~+*:^]| - |^[-.01]$", column) else column

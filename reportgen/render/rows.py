@@ -1,5 +1,6 @@
 """Write a table of rows, such as predictions, in the format that its file name asks for."""
 
+import codecs
 from pathlib import Path
 
 import pandas as pd
@@ -46,6 +47,8 @@ def _write_delimited(table: pa.Table, path: Path, separator: str) -> None:
     names = _inert(pa.chunked_array([table.column_names])).to_pylist()
     table = pa.Table.from_arrays([_inert(column) for column in table.columns], names)
     with path.open("wb") as file:
+        if not all(name.isascii() for name in names):
+            file.write(codecs.BOM_UTF8)  # without it, Excel garbles other scripts
         pyarrow.csv.write_csv(table, file, pyarrow.csv.WriteOptions(delimiter=separator, batch_size=16_384))
 
 
