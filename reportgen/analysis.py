@@ -1,7 +1,10 @@
 """Run the stages in order: design, fit, leak search, checks, other models."""
 
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
+
+from threadpoolctl import ThreadpoolController
 
 from reportgen.alternatives import Chosen, Comparison, choose, compare
 from reportgen.checks import Evidence, is_ignored, refuse_unknown, run_checks
@@ -23,6 +26,16 @@ class Analysis:
     @cached_property
     def verdict(self) -> Verdict:
         return verdict_of(self.findings)
+
+
+def one_thread() -> AbstractContextManager:
+    """BLAS threads slow these small blocks down, and would make the last digits depend on the machine."""
+    return _thread_pools().limit(limits=1, user_api="blas")
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()
 
 
 def fit_table(table: Table, settings: Settings) -> Fit:

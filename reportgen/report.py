@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reportgen.analysis import Analysis, examine, fit_table
+from reportgen.analysis import Analysis, examine, fit_table, one_thread
 from reportgen.findings import Finding
 from reportgen.fit.fitted import adopt, is_statsmodels, to_statsmodels
 from reportgen.model import Model
@@ -43,18 +43,18 @@ def analyze(data: Any, target: str | None = None, **options: Any) -> "Report":
 def build_report(data: Any, settings: Settings, show: Callable[[str], None] = lambda step: None) -> "Report":
     """`show` is told each step as it begins."""
     check_look(settings)
-    if is_statsmodels(data):
-        fit, settings = adopt(data, settings)
-    else:
-        show("Reading the table")
-        table = load_table(data, settings)
-        show(f"Fitting {len(table.rows):,} rows")
-        fit = fit_table(table, settings)
-    table = fit.design.table
-    show("Running the checks")
-    report = Report(examine(fit, _matched(settings, table)))
+    with one_thread():
+        if is_statsmodels(data):
+            fit, settings = adopt(data, settings)
+        else:
+            show("Reading the table")
+            data = load_table(data, settings)
+            show(f"Fitting {len(data.rows):,} rows")
+            fit = fit_table(data, settings)
+        show("Running the checks")
+        report = Report(examine(fit, _matched(settings, fit.design.table)))
     if settings.save_model:
-        refuse_overwriting(settings.save_model, [table.source.path])
+        refuse_overwriting(settings.save_model, [fit.design.table.source.path])
         report.model.save(settings.save_model)
     return report
 
@@ -116,7 +116,8 @@ class Report(Document):
     @cached_property
     def model(self) -> Model:
         """The model that `model=` chose, ready to predict, monitor and save."""
-        return Model(freeze(self._analysis))
+        with one_thread():
+            return Model(freeze(self._analysis))
 
     def to_statsmodels(self) -> Any:
         """The same OLS fit as a full statsmodels result, with HC3 or classical errors."""

@@ -38,9 +38,8 @@ def gradient(fit: Fit, settings: Settings) -> Method:
 
 
 def descend(factors: Factors, parts: Sequence[int], settings: Settings) -> Descent:
-    problem = Standardized(factors, parts, factors.independent)
-    curvatures = np.linalg.eigvalsh(problem.x.T @ problem.x) if problem.slots else np.ones(1)
-    flattest, steepest = curvatures[curvatures > 1e-12][[0, -1]]
+    problem = Standardized.of(factors, parts)
+    steepest, flattest = problem.components[0][[0, -1]] if problem.slots else (1, 1)
     rows = np.count_nonzero(np.isin(factors.design.split.parts, parts))
     if settings.batch_size and settings.batch_size < rows:
         x, y = problem.rows()
@@ -81,7 +80,7 @@ def descend(factors: Factors, parts: Sequence[int], settings: Settings) -> Desce
 
 def _full_batches(problem: Standardized, rate: float, epochs: int) -> Iterator[tuple[np.ndarray, bool]]:
     """The weights after each epoch, and whether it is the last. The factor gives the exact gradient."""
-    gram, pull = problem.x.T @ problem.x, problem.x.T @ problem.y
+    gram, pull = problem.gram, problem.x.T @ problem.y
     weights = np.zeros(len(pull))
     for epoch in range(1, epochs + 1):
         slope = gram @ weights - pull

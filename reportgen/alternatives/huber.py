@@ -18,11 +18,10 @@ def huber(fit: Fit) -> Method:
 
 
 def _solve(factors: Factors, parts: Sequence[int]) -> np.ndarray:
-    problem = Standardized(factors, parts, factors.independent)
+    problem = Standardized.of(factors, parts)
     # On uncorrelated columns, and starting from OLS, the solver needs a few steps instead of hundreds.
-    variances, axes = np.linalg.eigh(problem.x.T @ problem.x)
-    whiten = axes[:, variances > 1e-12] / np.sqrt(variances[variances > 1e-12])
-    start = whiten @ (whiten.T @ (problem.x.T @ problem.y))
+    variances, axes, pulls = problem.components
+    whiten, start = axes / np.sqrt(variances), axes @ (pulls / variances)
     spread = np.linalg.norm(problem.y - problem.x @ start)
     if not problem.slots or spread < 1e-9:
         return problem.coefficients(start)

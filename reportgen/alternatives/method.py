@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -42,18 +43,33 @@ class Standardized:
     |y - x b|² the mean squared miss, in standard deviations of the target.
     """
 
-    def __init__(self, factors: Factors, parts: Sequence[int], slots: Sequence[int]) -> None:
+    @classmethod
+    def of(cls, factors: Factors, parts: Sequence[int]) -> "Standardized":
+        return factors.once((cls, *parts), lambda: cls(factors, parts))
+
+    def __init__(self, factors: Factors, parts: Sequence[int]) -> None:
         self.factors, self.parts = factors, parts
         factor, intercept = factors.union(parts), factors.design.recipe.intercept
         spreads = np.linalg.norm(factor[int(intercept) :], axis=0)
         varies = spreads > ALIASED * np.linalg.norm(factor, axis=0)
-        self.slots = [slot for slot in slots if slot and varies[slot]]
+        self.slots = [slot for slot in factors.independent if slot and varies[slot]]
         columns = [*self.slots, -1]
         spreads = np.where(varies, spreads, 1)[columns]
         reduced = triangle(factor[int(intercept) :, columns] / spreads)
         self.x, self.y = reduced[:, :-1], reduced[:, -1]
         self.means = factor[0, columns] / factor[0, 0] * intercept
         self.sds = spreads / abs(factor[0, 0])
+
+    @cached_property
+    def gram(self) -> np.ndarray:
+        return self.x.T @ self.x
+
+    @cached_property
+    def components(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each principal component's variance, axis and covariance with the target, the largest first."""
+        variances, axes = np.linalg.eigh(self.gram)
+        real = np.flatnonzero(variances > 1e-12)[::-1]
+        return variances[real], axes[:, real], axes[:, real].T @ (self.x.T @ self.y)
 
     def rows(self) -> tuple[np.ndarray, np.ndarray]:
         """The standardized rows themselves, for solvers that a factor cannot serve."""

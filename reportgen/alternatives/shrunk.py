@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import enet_path, ridge_regression
+from sklearn.linear_model import enet_path
 
 from reportgen.alternatives.method import Method, Standardized
 from reportgen.fit import Factors, Fit
@@ -20,33 +20,24 @@ Path = Callable[[Standardized, np.ndarray], np.ndarray]
 
 
 def _ridge(problem: Standardized, penalties: np.ndarray) -> np.ndarray:
-    targets = np.tile(problem.y[:, None], len(penalties))
-    weights = ridge_regression(problem.x, targets, penalties, solver="svd")
-    return weights.reshape(len(penalties), -1).T
+    """Ridge damps each principal component, where the next function keeps or drops it."""
+    variances, axes, pulls = problem.components
+    return axes @ (pulls[:, None] / (variances[:, None] + penalties))
+
+
+def _components(problem: Standardized, counts: np.ndarray) -> np.ndarray:
+    variances, axes, pulls = problem.components
+    return np.cumsum(axes * (pulls / variances), axis=1)[:, np.minimum(counts, len(variances)) - 1]
 
 
 def _net(l1_share: float, problem: Standardized, penalties: np.ndarray) -> np.ndarray:
     # scikit-learn divides the squared miss by the number of rows, which the factor has already done.
-    x, y = (np.asfortranarray(side * len(problem.y) ** 0.5) for side in (problem.x, problem.y))
-    final = len(penalties) == 1
+    size = len(problem.y)
+    x, y = (np.asfortranarray(side * size**0.5) for side in (problem.x, problem.y))
+    effort = {"tol": 1e-8, "max_iter": 2000} if len(penalties) == 1 else {"tol": 1e-4, "max_iter": 200}
     with warnings.catch_warnings(category=ConvergenceWarning, action="ignore"):
-        return enet_path(
-            x,
-            y,
-            l1_ratio=l1_share,
-            alphas=penalties,
-            tol=1e-8 if final else 1e-4,
-            max_iter=5000 if final else 200,
-        )[1]
-
-
-def _components(problem: Standardized, counts: np.ndarray) -> np.ndarray:
-    variances, axes = (part[..., ::-1] for part in np.linalg.eigh(problem.x.T @ problem.x))
-    real = variances > 1e-12
-    steps = axes * np.divide(
-        axes.T @ (problem.x.T @ problem.y), variances, out=np.zeros(len(real)), where=real
-    )
-    return np.cumsum(steps, axis=1)[:, np.minimum(counts, len(real)) - 1]
+        gram = {"precompute": size * problem.gram, "Xy": x.T @ y, "check_input": False}
+        return enet_path(x, y, l1_ratio=l1_share, alphas=penalties, **gram, **effort)[1]
 
 
 PATHS: dict[str, Path] = {
@@ -65,14 +56,14 @@ def shrunk(name: str, fit: Fit) -> Method:
 
     misses = np.zeros(len(stops))
     for learned, scored in fit.design.split.folds:
-        problem, factor = Standardized(fit.factors, learned, fit.kept), fit.factors.parts[scored]
+        problem, factor = Standardized.of(fit.factors, learned), fit.factors.parts[scored]
         misses += np.sum(
             (factor[:, :-1] @ problem.scaled(walk(problem, stops)) - factor[:, -1:]) ** 2, axis=0
         )
     best = stops[[int(np.argmin(misses)) if misses.any() else -1]]
 
     def solve(factors: Factors, parts: Sequence[int]) -> np.ndarray:
-        problem = Standardized(factors, parts, factors.independent)
+        problem = Standardized.of(factors, parts)
         return problem.coefficients(walk(problem, best)[:, 0])
 
     return Method(name, fit.design.recipe, solve, {"components" if name == "pca" else "penalty": best.item()})

@@ -104,7 +104,7 @@ class Design:
         rows = np.arange(len(self)) if rows is None else rows
         width = len(self.recipe.slots)
         size = max(BLOCK_CELLS // width, 4 * width)
-        for start in range(0, len(rows), size):
+        for start in range(0, max(len(rows), 1), size):
             yield rows[start : start + size]
 
     def column(self, name: str) -> np.ndarray:

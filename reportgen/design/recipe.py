@@ -88,7 +88,10 @@ class Recipe:
         matrix = np.empty((len(rows), len(self.slots) + spare), order="F")
         matrix[:, 0] = 1
         for term, span in self.spans.items():
-            matrix[:, span] = self.expand(term, {part.column: values[part.column][rows] for part in term})
+            if term in self._as_they_stand:
+                values[term[0].column].take(rows, out=matrix[:, span.start], mode="clip")
+            else:
+                matrix[:, span] = self.expand(term, {part.column: values[part.column][rows] for part in term})
         return matrix
 
     def at(self, column: str, points: np.ndarray, given: Mapping[str, float] | None = None) -> np.ndarray:
@@ -127,6 +130,11 @@ class Recipe:
         """R's rule: a category gives up a level only if the term without it is in the model."""
         rest = frozenset(term) - {part}
         return rest in self._term_sets or (not rest and (self.intercept or term != self._first_category))
+
+    @cached_property
+    def _as_they_stand(self) -> set[Term]:
+        """Terms that are a number column itself, which most are, and which need only be copied."""
+        return {(Part(name),) for name, variable in self.variables.items() if variable.kind == "number"}
 
     @cached_property
     def _term_sets(self) -> set[frozenset[Part]]:

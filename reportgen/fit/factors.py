@@ -1,8 +1,9 @@
 """Compress the rows to triangular factors, which then answer every least-squares question."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any, TypeVar
 
 import numpy as np
 from scipy.linalg import solve_triangular
@@ -10,6 +11,8 @@ from scipy.linalg import solve_triangular
 from reportgen.design import Design
 from reportgen.fit.rank import Dependency, independent
 from reportgen.fit.triangles import ALIASED, merge, triangle
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -21,21 +24,27 @@ class Factors:
 
     design: Design
     parts: list[np.ndarray]
-    _unions: dict[tuple[int, ...], np.ndarray] = field(default_factory=dict)
+    _kept: dict[Hashable, Any] = field(default_factory=dict)
 
     @classmethod
     def of(cls, design: Design) -> "Factors":
         def factor(part: int) -> np.ndarray:
             blocks = design.blocks(np.flatnonzero(design.split.parts == part))
-            return merge((triangle(design.matrix(rows)) for rows in blocks), len(design.recipe.slots) + 1)
+            return merge(triangle(design.matrix(rows)) for rows in blocks)
 
         return cls(design, [factor(part) for part in range(design.split.count)])
 
+    def once(self, key: Hashable, make: Callable[[], T]) -> T:
+        """Keep what several models derive from the same folds."""
+        if key not in self._kept:
+            self._kept[key] = make()
+        return self._kept[key]
+
     def union(self, parts: Sequence[int]) -> np.ndarray:
-        key = tuple(parts)
-        if key not in self._unions:
-            self._unions[key] = merge((self.parts[part] for part in key), len(self.parts[0]))
-        return self._unions[key]
+        *earlier, last = parts
+        if not earlier:
+            return self.parts[last]
+        return self.once(tuple(parts), lambda: merge([self.union(earlier), self.parts[last]]))
 
     @property
     def whole(self) -> np.ndarray:

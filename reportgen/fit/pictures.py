@@ -19,7 +19,7 @@ def thinned(rows: np.ndarray, flagged: np.ndarray, seed: int) -> np.ndarray:
     if len(rows) <= POINTS:
         return rows
     chosen = np.random.default_rng(seed).choice(rows, POINTS, replace=False)
-    return np.union1d(chosen, np.intersect1d(flagged[:FLAGGED], rows))
+    return np.union1d(chosen, flagged[:FLAGGED][np.isin(flagged[:FLAGGED], rows, kind="table")])
 
 
 def quantile_pairs(fit: Fit) -> tuple[np.ndarray, np.ndarray]:
