@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from reportgen.alternatives.compare import TUNERS, Comparison
+from reportgen.alternatives.compare import TUNERS, Comparison, training_fit
 from reportgen.alternatives.gradient import Descent, descend, gradient
 from reportgen.alternatives.method import Method
 from reportgen.errors import ReportgenError
-from reportgen.fit import Accuracy, Factors, Fit, fit_ols
+from reportgen.fit import Accuracy, Factors, Fit
 from reportgen.settings import Settings
 
 
@@ -47,7 +47,9 @@ def _tuned(name: str, fit: Fit, comparison: Comparison | None, settings: Setting
     found = next((candidate.method for candidate in compared if candidate.method.name == name), None)
     if found:
         return found
-    training = fit.design.training_sample()
-    if len(training) <= len(fit.kept) or not fit.df_model:
-        raise ReportgenError(f"There are too few training rows to tune --model {name}. Use --model ols.")
-    return TUNERS[name](fit_ols(training, "hc3"))
+    training = training_fit(fit.design)
+    if training is None:
+        raise ReportgenError(
+            f"The training rows are too few or too alike to tune --model {name}. Use --model ols."
+        )
+    return TUNERS[name](training)

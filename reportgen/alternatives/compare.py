@@ -12,6 +12,7 @@ from reportgen.alternatives.method import Method
 from reportgen.alternatives.reshaped import logged, plain, polynomial
 from reportgen.alternatives.shrunk import PATHS, shrunk
 from reportgen.design import Design
+from reportgen.errors import ReportgenError
 from reportgen.fit import Fit, Score, fit_ols
 from reportgen.fit.accuracy import is_really_better
 
@@ -52,12 +53,10 @@ class Comparison:
 def compare(design: Design, without: Sequence[str]) -> Comparison | None:
     """None where there are too few rows, or nothing is left to improve."""
     terms = tuple(design.recipe.terms_without(without))
-    training = design.training_sample().with_recipe(terms=terms)
-    if not terms or len(training) < max(MIN_ROWS, len(training.recipe.slots) + 3) or not training.split.folds:
+    fit = training_fit(design.with_recipe(terms=terms)) if terms else None
+    if fit is None or fit.is_exact or len(fit.design) < MIN_ROWS or not fit.design.split.folds:
         return None
-    fit = fit_ols(training, "hc3")
-    if fit.is_exact or not fit.df_model:
-        return None
+    training = fit.design
     can_log = design.target.low > 0 and not design.recipe.target.function
     methods = [tune(fit) for name, tune in TUNERS.items() if name != "log" or can_log]
     results = [method.assess(method.factors_for(fit)) for method in methods]
@@ -72,6 +71,18 @@ def compare(design: Design, without: Sequence[str]) -> Comparison | None:
         facts |= _moved(fit, accuracy.coefficients) if method.name == "huber" else {}
         candidates.append(Candidate(method, accuracy.headline, cut, better, facts))
     return Comparison(candidates, int(rows.sum()), list(without))
+
+
+def training_fit(design: Design) -> Fit | None:
+    """OLS on the sampled training rows, which is all that tuning may see. None if they support no fit."""
+    training = design.training_sample()
+    if len(training) <= len(design.recipe.slots):
+        return None
+    try:
+        fit = fit_ols(training, "hc3")
+    except ReportgenError:
+        return None
+    return fit if fit.df_model else None
 
 
 def _kept(fit: Fit, coefficients: np.ndarray) -> dict[str, Any]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from reportgen.checks.evidence import Evidence
 from reportgen.findings import Finding, Status, graded, not_run
-from reportgen.fit.accuracy import BEYOND_CHANCE
+from reportgen.fit.accuracy import BEYOND_CHANCE, Score
 from reportgen.fit.rules import simple_rules
 
 USEFUL = 0.05  # share of the squared miss of guessing that a model must remove to be of any use
@@ -22,32 +22,40 @@ MIN_ROWS = 30
 
 
 def baseline(evidence: Evidence) -> list[Finding]:
-    accuracy, fit, actual = evidence.accuracy, evidence.fit, evidence.design.actual
-
-    def skill(rows: np.ndarray) -> float:
-        guessing = np.sum((actual - accuracy.guess)[rows] ** 2)
-        return float(1 - np.sum((actual - accuracy.unseen)[rows] ** 2) / guessing) if guessing else 0.0
-
-    overall, headline = skill(~np.isnan(accuracy.unseen)), skill(accuracy.is_headline)
-    # One wild row can sink the squared miss of a model that serves every other row well.
-    typically_better = accuracy.headline.mae < (1 - USEFUL) * accuracy.baseline.mae
-    p_value = fit.summary["f_p_value"]
+    accuracy, fit, split = evidence.accuracy, evidence.fit, evidence.design.split
+    held_out = ~np.isnan(accuracy.unseen)
+    overall = accuracy.score(accuracy.unseen, held_out), accuracy.score(accuracy.guess, held_out)
+    headline, p_value = (accuracy.headline, accuracy.baseline), fit.summary["f_p_value"]
     related = fit.is_exact or (p_value is not None and p_value < RELATED)
-    status: Status = "passed"
-    case = "useful"
-    if not related and overall < USEFUL:
+    # A handful of random test rows proves nothing, but the latest rows are what a forecast will meet.
+    test_counts = accuracy.headline.rows >= MIN_ROWS
+    status: Status
+    if not related and _skill(*overall) < USEFUL:
         status, case = "critical", "unrelated"
-    elif max(overall, headline) <= 0 and not typically_better and (fit.summary["r_squared"] or 0) >= USEFUL:
-        status, case = "critical", "fails"
-    elif headline <= 0 and not typically_better and overall >= USEFUL:
-        status, case = "warning", "fails_test"
-    elif (
-        max(overall, headline if accuracy.headline.rows >= MIN_ROWS else -1) < USEFUL and not typically_better
-    ):
-        status, case = "warning", "weak"
-    facts = {"case": case, "skill": overall, "p_value": p_value}
-    facts |= {"model": asdict(accuracy.headline), "guessing": asdict(accuracy.baseline)}
-    return [Finding("accuracy.baseline", status, facts=facts)]
+    elif not _is_useful(*overall) and not (split.kind == "time" and test_counts and _is_useful(*headline)):
+        case = "weak" if (fit.summary["r_squared"] or 0) < 2 * USEFUL or _skill(*overall) > 0 else "fails"
+        status = "critical" if case == "fails" and not _is_useful(*headline) else "warning"
+    elif _skill(*headline) <= 0 and not _is_useful(*headline):
+        status, case = "warning" if test_counts or split.kind == "time" else "note", "fails_test"
+    else:
+        status, case = "passed", "useful"
+    model, guessing = headline if case in ("useful", "fails_test") else overall
+    facts = {"case": case, "skill": _skill(*overall), "p_value": p_value}
+    return [
+        Finding(
+            "accuracy.baseline", status, facts=facts | {"model": asdict(model), "guessing": asdict(guessing)}
+        )
+    ]
+
+
+def _skill(model: Score, guessing: Score) -> float:
+    """The share of guessing's squared miss that the model removes."""
+    return 1 - (model.rmse / guessing.rmse) ** 2 if guessing.rmse else 0.0
+
+
+def _is_useful(model: Score, guessing: Score) -> bool:
+    """One wild row can sink the squared miss of a model that serves every other row well."""
+    return _skill(model, guessing) >= USEFUL or model.mae < (1 - 2 * USEFUL) * guessing.mae
 
 
 def rule(evidence: Evidence) -> list[Finding]:

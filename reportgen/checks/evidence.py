@@ -90,12 +90,17 @@ class Evidence:
     def sampled(self) -> Design:
         return self.design.take(self.design.sample)
 
+    def refit(self, design: Design) -> Fit:
+        """Fewer rows may not support one named estimator, so those that still apply are used."""
+        errors = self.settings.errors
+        return fit_ols(design, "robust" if errors in ("cluster", "time") else errors)
+
     def trial(self, terms: Iterable[Term] = (), log: bool = False) -> Fit:
         """The model on the sample, with more terms or a log target."""
         recipe = self.design.recipe
         target = Part(recipe.target.column, "log") if log else recipe.target
         more = tuple(dict.fromkeys([*recipe.terms, *terms]))
-        return fit_ols(self.sampled.with_recipe(target=target, terms=more), self.settings.errors)
+        return self.refit(self.sampled.with_recipe(target=target, terms=more))
 
     def miss_cut(self, trial: Fit) -> float | None:
         """By what share a trial model cuts the typical miss on the validation folds."""

@@ -9,7 +9,7 @@ from reportgen.checks.evidence import FAR, LEADING, Evidence
 from reportgen.design import Design
 from reportgen.design.variables import as_numbers
 from reportgen.findings import Finding, Status, not_run
-from reportgen.fit import Driver, Effect, find_drivers, fit_ols
+from reportgen.fit import Driver, Effect, find_drivers
 from reportgen.fit.effects import COMMON_LEVEL
 
 SURPRISE = 0.001
@@ -55,7 +55,7 @@ def influence(evidence: Evidence) -> list[Finding]:
         return [Finding("outliers.influence", "passed", facts=facts | {"count": 0})]
     # Rows that pull far less than the worst are not part of its story.
     pulling = pulling[fit.cooks[pulling] >= fit.cooks[pulling[0]] / 20]
-    refit = fit_ols(design.take(np.delete(np.arange(len(design)), pulling)), evidence.settings.errors)
+    refit = evidence.refit(design.take(np.delete(np.arange(len(design)), pulling)))
     before = {driver.column: driver for driver in evidence.drivers}
     changes = [
         change

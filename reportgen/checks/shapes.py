@@ -6,7 +6,7 @@ from dataclasses import asdict
 from reportgen.checks.evidence import Evidence, or_passed
 from reportgen.findings import Finding, Status, not_run
 from reportgen.fit import Pattern
-from reportgen.fit.effects import effects_of
+from reportgen.fit.effects import effects_of, telling
 
 GAIN_WARNING = 0.10  # if a better shape removes this share of the RMSE, one slope misleads
 
@@ -53,16 +53,16 @@ def _findings(
 def _slope_first(evidence: Evidence, pattern: Pattern) -> list[str]:
     """An interaction reads best as a number's slope within each level."""
     variables = evidence.design.recipe.variables
-    return sorted(pattern.columns, key=lambda name: bool(variables[name].levels) or variables[name].is_flag)
+    stepped = {name for name, variable in variables.items() if variable.levels or variable.is_flag}
+    return sorted(pattern.columns, key=stepped.__contains__)
 
 
 def _tried_out(evidence: Evidence, pattern: Pattern) -> dict:
     """Fit the remedy, to say what the slopes then are and what it gains on unseen rows."""
     trial = evidence.trial(pattern.terms)
-    effects = effects_of(trial, *_slope_first(evidence, pattern))
-    level = max(effects, key=lambda effect: abs(effect.estimate.value)).level
+    column, *partner = _slope_first(evidence, pattern)
     return {
-        "effects": [asdict(effect) for effect in effects if effect.level == level],
+        "effects": [asdict(effect) for effect in telling(trial, column, effects_of(trial, column, *partner))],
         "miss_cut": evidence.miss_cut(trial),
         "remedy": evidence.formula_with(pattern.terms),
     }

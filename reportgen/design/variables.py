@@ -53,9 +53,11 @@ class Variable:
         if self.kind != "category":
             return as_numbers(cells)
         codes, names = as_levels(cells)
-        place = {fold(level): i for i, level in enumerate(self.levels)}
-        place |= {fold(level): self.levels.index(OTHER) for level in self.pooled}
-        return np.array([place.get(fold(name), UNSEEN) for name in names], dtype=np.int16)[codes]
+        places = {level: i for i, level in enumerate(self.levels)}
+        places |= dict.fromkeys(self.pooled, places.get(OTHER, UNSEEN))
+        alike = {fold(level): place for level, place in places.items()}
+        found = [places[name] if name in places else alike.get(fold(name), UNSEEN) for name in names]
+        return np.array(found, dtype=np.int16)[codes]
 
 
 def as_numbers(cells: pd.Series) -> np.ndarray:
@@ -92,13 +94,15 @@ def is_whole(values: np.ndarray) -> bool:
 
 def learn_category(name: str, cells: pd.Series) -> Variable:
     codes, names = as_levels(cells)
-    counts = {level: int(n) for level, n in zip(names, np.bincount(codes), strict=False) if n}
+    counts: dict[str, int] = {}
+    for code in np.flatnonzero(rows := np.bincount(codes)):  # a pivot table's "(blank)" joins the blanks
+        counts[names[code]] = counts.get(names[code], 0) + int(rows[code])
     rare = sorted(level for level, count in counts.items() if count < RARE_ROWS)
     rare_rows = sum(counts[level] for level in rare)
     # Pooling one level only renames it, and pooling most of a small table erases the column.
     pooled = rare if len(rare) > 1 and 2 * rare_rows <= len(cells) else []
     if pooled:
-        counts = {level: count for level, count in counts.items() if level not in set(pooled)}
+        counts = {level: count for level, count in counts.items() if count >= RARE_ROWS}
         counts[OTHER] = counts.get(OTHER, 0) + rare_rows
     boolean = pd.api.types.is_bool_dtype(cells)
     reference = "no" if boolean and "no" in counts else min(counts, key=lambda level: (-counts[level], level))

@@ -14,7 +14,8 @@ LITTLE = 0.002  # share of the variation; a column that adds less than this chan
 COMMON_LEVEL = 0.02  # share of rows; the effect of a rarer level is no conclusion of the report
 MOST_TOLD = 4
 PERCENT_STEP = 10
-PARTNER_LEVELS = 3
+PARTNER_LEVELS = 12
+PARTNER_LINES = 3
 CURVE_POINTS = 40
 
 
@@ -52,30 +53,35 @@ class Driver:
 
 def find_drivers(fit: Fit) -> list[Driver]:
     """Every column in the fit, the largest share first."""
-    total = fit.design.y.var() * len(fit.design)
+    total = fit.design.y.var() * len(fit.design) or 1
     drivers = []
     for column, share in shares(fit).items():
         slots, effects = fit.slots_of(column), effects_of(fit, column)
         p_value = effects[0].estimate.p_value if len(slots) == 1 and effects else fit.joint_p_value(slots)
         drivers.append(
-            Driver(column, share, fit.gain(slots) / total, p_value, effects, _telling(fit, column, effects))
+            Driver(column, share, fit.gain(slots) / total, p_value, effects, telling(fit, column, effects))
         )
     return sorted(drivers, key=lambda driver: (-round(driver.share, 12), driver.column))
 
 
-def _telling(fit: Fit, column: str, effects: list[Effect]) -> list[Effect]:
-    """Of a category, the highest and the lowest clear level, sparing rare ones if possible."""
+def telling(fit: Fit, column: str, effects: list[Effect]) -> list[Effect]:
+    """The extremes: a category's highest and lowest clear level, or the partner values that differ most."""
     variable = fit.design.recipe.variables[column]
-    if not variable.levels:
-        return effects[:MOST_TOLD]
-    share = dict(zip(variable.levels, variable.shares, strict=True))
-    clear = [effect for effect in effects if effect.estimate.is_clear]
-    common = [effect for effect in clear if share[str(effect.level)] >= min(COMMON_LEVEL, 0.5 / len(share))]
-    ranked = sorted(common or clear or effects, key=lambda effect: -abs(effect.estimate.value))
-    if ranked[0].partner:
-        return [effect for effect in effects if effect.level == ranked[0].level]
-    opposite = [effect for effect in ranked if effect.estimate.value * ranked[0].estimate.value < 0]
-    return ranked[:1] + opposite[: bool(clear)]
+    if variable.levels:
+        share = dict(zip(variable.levels, variable.shares, strict=True))
+        clear = [effect for effect in effects if effect.estimate.is_clear]
+        common = [e for e in clear if share[str(e.level)] >= min(COMMON_LEVEL, 0.5 / len(share))]
+        ranked = sorted(common or clear or effects, key=lambda effect: -abs(effect.estimate.value))
+        if not ranked[0].partner:
+            opposite = [effect for effect in ranked if effect.estimate.value * ranked[0].estimate.value < 0]
+            return ranked[:1] + opposite[: bool(clear)]
+        effects = [effect for effect in effects if effect.level == ranked[0].level]
+    ends = [pick(effects, key=lambda effect: effect.estimate.value).partner_value for pick in (min, max)]
+    return (
+        [effect for effect in effects if effect.partner_value in ends]
+        if ends[0] != ends[1]
+        else effects[:MOST_TOLD]
+    )
 
 
 def round_step(variable: Variable) -> float:
@@ -124,7 +130,9 @@ def partial_effect(fit: Fit, column: str) -> list[tuple[float | str | None, np.n
     average = (centre + scale * fit.factors.whole[0] / fit.factors.whole[0, 0])[:-1]
     partners = [other for other in columns_of(recipe.terms_with[column]) if other != column]
     lines = []
-    for shown, value in _settings(recipe.variables[partners[0]]) if partners else [(None, 0.0)]:
+    settings = _settings(recipe.variables[partners[0]]) if partners else [(None, 0.0)]
+    told = {effect.partner_value for effect in telling(fit, column, effects_of(fit, column))}
+    for shown, value in sorted(settings, key=lambda setting: setting[0] not in told)[:PARTNER_LINES]:
         weights, given = np.tile(average, (len(points), 1)), dict.fromkeys(partners[:1], value)
         for name, at in (*((name, np.full(len(points), value)) for name in given), (column, points)):
             slots = recipe.positions(recipe.terms_with[name])

@@ -10,6 +10,7 @@ from scipy.linalg import solve_triangular
 from statsmodels.regression.linear_model import OLS
 
 from reportgen.design import Design
+from reportgen.errors import ReportgenError
 from reportgen.fit.factors import Factors
 from reportgen.fit.spreads import ALONE, Spread, SpreadSums
 from reportgen.fit.triangles import triangle
@@ -180,6 +181,10 @@ class Fit:
 def fit_ols(design: Design, errors: str = "robust") -> Fit:
     factors = Factors.of(design)
     kept = factors.independent
+    if not kept:
+        raise ReportgenError(
+            "Every term of the model is zero in every row. Choose other columns or keep the constant."
+        )
     reduced = triangle(factors.whole[:, [*kept, -1]])
     beta, variance = _least_squares(reduced, len(design))
     inverse = solve_triangular(reduced[:-1, :-1], np.eye(len(kept)))

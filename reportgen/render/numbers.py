@@ -6,18 +6,23 @@ import unicodedata
 MINUS, NONE = "−", "–"
 
 
-def number(value: float | None, digits: int = 3) -> str:
-    """Rounded to significant digits, with thousands marks."""
+def number(value: float | None, digits: int = 3, plain: tuple[float, float] = (1e-6, 1e15)) -> str:
+    """Rounded to significant digits, with thousands marks; outside `plain`, with an exponent."""
     if value is None:
         return NONE
     size = abs(value)
-    if size and not 1e-6 <= size < 1e15:
+    if size and not plain[0] <= size < plain[1]:
         mantissa, exponent = f"{size:.{digits - 1}e}".split("e")
         text = f"{_trimmed(mantissa)}e{int(exponent)}"
     else:
         decimals = digits - 1 - math.floor(math.log10(size)) if size else 0
         text = _trimmed(f"{round(size, decimals):,.{max(decimals, 0)}f}")
     return (MINUS if value < 0 else "") + text.replace("-", MINUS)
+
+
+def narrow(value: float | None, digits: int = 3) -> str:
+    """For a table cell, in which a number must never break."""
+    return number(value, digits, plain=(1e-3, 1e8))
 
 
 def _trimmed(text: str) -> str:

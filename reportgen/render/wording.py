@@ -24,6 +24,7 @@ TEMPLATES = Path(str(files("reportgen.templates")))
 LISTED = 5  # names in one sentence
 FILTERS = {
     "number": numbers.number,
+    "narrow": numbers.narrow,
     "percent": numbers.percent,
     "fixed": numbers.fixed,
     "p_value": numbers.p_value,
@@ -111,6 +112,7 @@ class Words:
             "cols",
             "label",
             "level",
+            "levels",
             "listing",
             "amount",
             "exact",
@@ -146,6 +148,9 @@ class Words:
     def level(self, name: object) -> Markup:
         own = f"levels.{name}"
         return self.say(own) if own in self.sentences else self.say("levels.named", name=printable(name))
+
+    def levels(self, names: Sequence[object]) -> Markup:
+        return self.listing([self.level(name) for name in names[:LISTED]], total=len(names))
 
     def listing(self, items: Sequence[object], total: int | None = None) -> Markup:
         """ "a, b and c", or "a, b and 7 more" if there are `total` in all."""

@@ -255,7 +255,7 @@ def _heat(axes: Axes, heat: Heat, color: str) -> None:
 
 
 def _surface(axes: Any, surface: Surface, color: str) -> None:
-    axes.plot_wireframe(*surface.grid, color=color, lw=0.5)
+    axes.plot_surface(*surface.grid, color=color, alpha=0.2, shade=False, edgecolor=color, lw=0.3)
     axes.plot(
         *surface.points,
         "o",
@@ -267,7 +267,9 @@ def _surface(axes: Any, surface: Surface, color: str) -> None:
     )
     axes.set_zlabel(_literal(_shortened(surface.z_label, 2)))
     _tick(axes.zaxis, 4)
-    axes.view_init(18, -55)
+    # Seen from its lowest corner, the plane faces the reader instead of showing its edge.
+    row, column = np.unravel_index(surface.grid[2][[0, -1]][:, [0, -1]].argmin(), (2, 2))
+    axes.view_init(20, [[-125, -55], [125, 55]][row][column])
 
 
 _LAYERS: dict[type, Any] = {
