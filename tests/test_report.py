@@ -215,7 +215,7 @@ def test_a_notebook_is_left_as_it_was():
         return (
             dict.copy(mpl.rcParams),
             list(warnings.filters),
-            np.random.get_state()[1].tolist(),
+            str(np.random.get_state()[1:3]),
             random.getstate(),
             handlers,
         )

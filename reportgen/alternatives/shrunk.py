@@ -35,9 +35,10 @@ def _net(l1_share: float, problem: Standardized, penalties: np.ndarray) -> np.nd
     size = len(problem.y)
     x, y = (np.asfortranarray(side * size**0.5) for side in (problem.x, problem.y))
     effort = {"tol": 1e-8, "max_iter": 2000} if len(penalties) == 1 else {"tol": 1e-4, "max_iter": 200}
+    # Without a seed of its own it draws on numpy's global random state, though it never uses the draw.
     with warnings.catch_warnings(category=ConvergenceWarning, action="ignore"):
         gram = {"precompute": size * problem.gram, "Xy": x.T @ y, "check_input": False}
-        return enet_path(x, y, l1_ratio=l1_share, alphas=penalties, **gram, **effort)[1]
+        return enet_path(x, y, l1_ratio=l1_share, alphas=penalties, random_state=0, **gram, **effort)[1]
 
 
 PATHS: dict[str, Path] = {

@@ -1,5 +1,6 @@
 """Run jobs on local processes or on Dask. Each runner takes a new job only when it has room for it."""
 
+import time
 import warnings
 from collections.abc import Generator, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, wait
@@ -27,10 +28,16 @@ def run_locally(jobs: Iterator[Job], processes: int | None) -> Generator[tuple[J
     running: dict[Any, tuple[Job, ProcessPoolExecutor]] = {}
     with ExitStack() as pools:
 
+        def stop(pool: ProcessPoolExecutor) -> None:
+            # loky crashes if it is stopped between taking a job and handing it to its worker.
+            while any(not (future.running() or future.done()) for future in running):
+                time.sleep(0.001)
+            pool.shutdown(kill_workers=True)
+
         def start(job: Job, pool: ProcessPoolExecutor | None = None) -> None:
             if pool is None:
                 pool = ProcessPoolExecutor(1, timeout=IDLE_SECONDS, initializer=prepare, env=ONE_THREAD)
-                pools.callback(pool.shutdown, kill_workers=True)
+                pools.callback(stop, pool)
             try:
                 running[pool.submit(run_job, job)] = job, pool
             except BrokenExecutor:

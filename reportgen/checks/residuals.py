@@ -12,7 +12,7 @@ from reportgen.fit import Fit
 MIN_ROWS = 30
 SURPRISE = 0.001  # several of these checks run on every table, and each must rarely cry wolf
 # Typical miss in one third of the rows over that in another. From the second, one figure misleads.
-SPREAD_NOTE, SPREAD_WARNING = 1.5, 2.5
+SPREAD_NOTE, SPREAD_WARNING = 1.5, 2.2
 SPREAD_COLUMNS = 5
 EVENS_OUT = 0.75  # a log target is offered if it leaves at most this much of that ratio
 # Standard deviation over what the middle half of the misses implies; 1 for a bell curve.
