@@ -13,9 +13,8 @@ def main() -> None:
             table = write_csv(orders(rows, numbers=20), Path(name) / "table.csv")
             costs.append(run(COMMAND, "report", table, "--target", "y", cwd=table.parent))
         print(f"{rows:,} rows: {costs[-1][0]:.1f} s, {costs[-1][1]:,.0f} MB")
-    print(
-        f"ten times the rows: {costs[1][0] / costs[0][0]:.1f} times the time, {costs[1][1] / costs[0][1]:.1f} the memory"
-    )
+    time, memory = (large / small for small, large in zip(*costs, strict=True))
+    print(f"ten times the rows: {time:.1f} times the time, {memory:.1f} times the memory")
 
 
 if __name__ == "__main__":

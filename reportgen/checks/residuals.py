@@ -5,7 +5,6 @@ import pandas as pd
 from scipy import special
 
 from reportgen.checks.evidence import Evidence
-from reportgen.design.variables import as_levels
 from reportgen.findings import Finding, Status, graded, not_run
 from reportgen.fit import Fit
 
@@ -152,7 +151,7 @@ def _series(evidence: Evidence) -> tuple[np.ndarray, str | None]:
         return design.groups, design.group
     for name in design.recipe.columns if len(design) > dates else ():
         if len(design) <= dates * len(design.recipe.variables[name].levels):
-            codes = as_levels(design.cells(name))[0]
+            codes = design.column(name).astype(np.intp)
             if pd.Series(codes * dates + design.periods).is_unique:
                 return codes, name
     return np.zeros(len(design), dtype=int), None

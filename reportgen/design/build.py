@@ -12,7 +12,7 @@ from reportgen.design.recipe import Recipe
 from reportgen.design.roles import Casting, Role, cast, target_of
 from reportgen.design.split import choose_split
 from reportgen.design.terms import Part, columns_of
-from reportgen.design.variables import Variable, as_levels, as_numbers, glance, learn_category, learn_number
+from reportgen.design.variables import Variable, as_numbers, glance, learn_category, learn_number, level_codes
 from reportgen.errors import ReportgenError
 from reportgen.settings import Settings
 from reportgen.table import Table
@@ -184,7 +184,5 @@ def _too_few_rows(rows: int, terms: int, blanks: dict[str, np.ndarray]) -> Repor
 
 def _group_codes(cells: pd.Series) -> np.ndarray:
     """Groups in the order of their names. A row with no group stands alone."""
-    codes, names = as_levels(cells)
-    blank = codes == len(names) - 1
-    by_name = np.argsort(np.argsort(np.array(names, dtype=object)))[codes]
-    return ranks(np.where(blank, len(names) + np.arange(len(codes)), by_name))
+    codes, values = level_codes(cells)
+    return ranks(codes + (codes == len(values)) * np.arange(len(codes)))

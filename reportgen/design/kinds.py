@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 
-from reportgen.design.variables import RARE_ROWS, YEARS, as_levels, as_numbers, is_whole
+from reportgen.design.variables import RARE_ROWS, YEARS, as_numbers, is_whole, level_codes
 
 MAX_LEVELS = 200  # beyond this a column names things instead of describing them
 FEW_LEVELS = 8  # in a small table every level is rare, yet a few repeated ones are a category
@@ -79,14 +79,16 @@ def _counts_rows(name: str, values: np.ndarray) -> bool:
 
 
 def _reason_for_levels(cells: pd.Series) -> str | None:
-    codes, names = as_levels(cells)
+    codes, values = level_codes(cells)
     counts = np.bincount(codes)
     counts = counts[counts > 0]
     mostly_rare = 2 * counts[counts < RARE_ROWS].sum() > len(cells)
     repeats_a_few = len(counts) <= min(FEW_LEVELS, len(cells) / 2)
     if len(counts) <= MAX_LEVELS and (not mostly_rare or repeats_a_few):
         return None
-    return "free_text" if np.mean([len(name) for name in names[:1000]]) > TEXT_LENGTH else "identifier"
+    return (
+        "free_text" if np.mean([len(str(value)) for value in values[:1000]]) > TEXT_LENGTH else "identifier"
+    )
 
 
 def is_constant(cells: pd.Series) -> bool:
@@ -104,7 +106,7 @@ def carriers_of_time(frame: pd.DataFrame, time: str, numbers: list[str], categor
     if not clock.any():
         return []
     for name in categories:
-        means = pd.Series(clock).groupby(as_levels(frame[name])[0]).transform("mean")
+        means = pd.Series(clock).groupby(level_codes(frame[name])[0]).transform("mean")
         if means.var(ddof=0) >= CARRIED * clock.var():
             return [name]
     calendar = calendar_columns(frame, time, numbers)

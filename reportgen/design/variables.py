@@ -64,13 +64,19 @@ def as_numbers(cells: pd.Series) -> np.ndarray:
     return cells.to_numpy() if cells.dtype == float else cells.to_numpy(float, na_value=np.nan)
 
 
-def as_levels(cells: pd.Series) -> tuple[np.ndarray, list[str]]:
-    """A code for each cell, and each code's name. A blank is the last level."""
+def level_codes(cells: pd.Series) -> tuple[np.ndarray, pd.Index]:
+    """A code for each cell, and the values behind the codes in order. A blank takes the code after them."""
     if isinstance(cells.dtype, pd.CategoricalDtype):
         codes, values = cells.cat.codes.to_numpy(), cells.cat.categories
     else:
-        codes, values = pd.factorize(cells)
-    return np.where(codes < 0, len(values), codes.astype(np.intp)), [*map(_level_name, values), BLANK]
+        codes, values = pd.factorize(cells, sort=cells.dtype != object)
+    return np.where(codes < 0, len(values), codes.astype(np.intp)), values
+
+
+def as_levels(cells: pd.Series) -> tuple[np.ndarray, list[str]]:
+    """A code for each cell, and each code's name."""
+    codes, values = level_codes(cells)
+    return codes, [*map(_level_name, values.tolist()), BLANK]
 
 
 def _level_name(value: object) -> str:
