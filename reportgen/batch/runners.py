@@ -12,13 +12,11 @@ from joblib import cpu_count
 from joblib.externals.loky import ProcessPoolExecutor
 
 from reportgen.batch.jobs import Job, Outcome, Result
-from reportgen.batch.worker import prepare, run_job
+from reportgen.batch.worker import run_job
 from reportgen.errors import ReportgenError
+from reportgen.processes import ONE_THREAD, become_helper
 
-ONE_THREAD = dict.fromkeys(
-    ["OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"], "1"
-)
-IDLE_SECONDS = 60  # after which a worker leaves, so that none outlives a caller that was killed
+WORKER_MODULES = ("reportgen.batch.summary", "reportgen.render.charts.drawing")
 CONNECT_SECONDS = 10
 KILLED = "Its worker was killed, most often for lack of memory. Run again, perhaps with fewer --jobs."
 
@@ -36,7 +34,9 @@ def run_locally(jobs: Iterator[Job], processes: int | None) -> Generator[tuple[J
 
         def start(job: Job, pool: ProcessPoolExecutor | None = None) -> None:
             if pool is None:
-                pool = ProcessPoolExecutor(1, timeout=IDLE_SECONDS, initializer=prepare, env=ONE_THREAD)
+                pool = ProcessPoolExecutor(
+                    1, initializer=become_helper, initargs=WORKER_MODULES, env=ONE_THREAD
+                )
                 pools.callback(stop, pool)
             try:
                 running[pool.submit(run_job, job)] = job, pool

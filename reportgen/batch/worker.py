@@ -1,22 +1,10 @@
 """Make one report. The files go back as bytes, so a worker needs no disk in common with the caller."""
 
-import gc
 import tempfile
 from pathlib import Path
 
 from reportgen.batch.jobs import Job, Outcome, Result
 from reportgen.errors import ReportgenError
-
-
-def prepare() -> None:
-    """Pay for the imports once, and keep the collector from walking them after every report."""
-    gc.disable()
-    import reportgen.batch.summary
-    import reportgen.render.charts.drawing  # noqa: F401
-
-    gc.freeze()
-    gc.set_threshold(200_000, 2, 2)
-    gc.enable()
 
 
 def run_job(job: Job) -> Result:

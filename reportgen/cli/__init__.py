@@ -4,13 +4,12 @@ import gc
 import os
 import sys
 
+from reportgen.processes import ONE_THREAD, collect_rarely
+
 
 def main() -> None:
-    # The blocks here are too small for BLAS threads to pay, and the second core has other work.
-    for name in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"):
-        os.environ.setdefault(name, "1")
-    # Imports make many objects and no garbage, so the collector would mostly waste its time.
-    gc.set_threshold(200_000, 20, 50)
+    os.environ.update(ONE_THREAD)
+    collect_rarely()
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
 

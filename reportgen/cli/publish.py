@@ -1,7 +1,6 @@
 """Write a report's files, with a second process that loads the drawing libraries meanwhile."""
 
 import multiprocessing
-import signal
 from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack, suppress
@@ -13,6 +12,7 @@ import typer
 from reportgen.cli import terminal
 from reportgen.errors import ReportgenError
 from reportgen.output import format_of, refuse_overwriting, table_stem, write_bytes
+from reportgen.processes import become_helper
 from reportgen.render import pdf
 from reportgen.settings import Settings
 
@@ -37,7 +37,7 @@ class Publisher(ExitStack):
     def __enter__(self) -> Self:
         if self.formats & {"html", "pdf"}:
             self.helper = ProcessPoolExecutor(
-                1, initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_IGN)
+                1, initializer=become_helper, initargs=("reportgen.render.charts.drawing",)
             )
             self.callback(_stop, self.helper)
             self.helper.submit(_warm_up, "pdf" in self.formats)

@@ -36,7 +36,9 @@ _DAY_AND_TIME = (
     r" ?(?P<half>[AaPp][Mm])? ?(?:Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)?)?$"
 )
 _COMPACT = r"^(\d{4})(\d\d)(\d\d)T(\d\d)(\d\d)(\d\d)"
-_DATE_NAME = re.compile(r"(?<![a-z])(?<!to.)(?:date|datum|fecha)(?![a-z])|日期")
+_DATE_NAME = re.compile(
+    r"(?<![a-z])(?<!to.)(?:date|datum|fecha)(?![a-z])|日期|^(?:day|week|month|period|when)$"
+)
 
 
 @dataclass(frozen=True)

@@ -151,8 +151,11 @@ def read_numbers(cells: Spellings, blank: np.ndarray, usual_mark: str | None, fo
     ):
         return None
 
-    mark = usual_mark if forced else _shown_mark(numbers) or usual_mark
     unit, accepted, mixed = _settle_unit(numbers, texts, counts)
+    has_commas = any(n.is_ambiguous and "," in n.digits for n in numbers if n)
+    if usual_mark == "," and not forced and is_currency(unit) and has_commas:
+        usual_mark = None  # money seldom has three decimals, so other columns cannot settle $1,200
+    mark = usual_mark if forced else _shown_mark(numbers) or usual_mark
     read = np.array([n.value(mark or ".") if n and n.unit in accepted else np.nan for n in numbers])
     values = np.full(len(blank), np.nan)
     values[places] = read

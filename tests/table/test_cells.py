@@ -194,6 +194,7 @@ def test_monthly_dates_are_not_bunched_in_january(read_column):
 @pytest.mark.parametrize("cell", ["45658", "20250101"])
 def test_numbers_are_dates_only_under_such_a_name(read_column, cell):
     assert read_column([cell, ""], name="OrderDate")[0] == [pd.Timestamp("2025-01-01"), None]
+    assert read_column([cell], name="Week")[0] == [pd.Timestamp("2025-01-01")]
     assert read_column([cell, ""], name="Sales to date")[0] == [int(cell), None]
 
 
@@ -209,3 +210,10 @@ def test_any_style_of_writing_gives_the_numbers_back(read_column, seed):
         (negative if x < 0 else "{}").format(unit.format(f"{abs(x):,.2f}".translate(marks))) for x in numbers
     ]
     assert read_column(cells, rng.choice(list(",;\t|")))[0] == numbers.tolist()
+
+
+def test_money_with_three_digits_after_a_comma_is_not_settled_by_other_columns(load):
+    text = "weight;sales\n12,5;$66,179\n13,25;$53,712\n"
+    with pytest.raises(ReportgenError, match=r"'\$66,179' could have a decimal mark or a thousands mark"):
+        load(text)
+    assert load(text, decimal=".").frame.to_numpy().tolist() == [[12.5, 66_179], [13.25, 53_712]]

@@ -1,0 +1,36 @@
+"""Set up a process that works for us. This module is light, so that it runs before any slow import."""
+
+import gc
+import os
+import signal
+import threading
+import time
+from importlib import import_module
+
+# The blocks here are too small for BLAS threads to pay, and the other cores have work of their own.
+ONE_THREAD = dict.fromkeys(
+    ["OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"], "1"
+)
+
+
+def collect_rarely() -> None:
+    """Imports and page layout make many objects and little garbage, so most collections are wasted."""
+    gc.set_threshold(200_000, 2, 2)
+
+
+def become_helper(*modules: str) -> None:
+    """Leave Ctrl-C to the parent, end with it even if it is killed, and import `modules` once."""
+
+    def watch(first_parent: int) -> None:
+        while os.getppid() == first_parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, args=[os.getppid()], daemon=True).start()
+    gc.disable()
+    for module in modules:
+        import_module(module)
+    gc.freeze()
+    collect_rarely()
+    gc.enable()
