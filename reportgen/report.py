@@ -134,7 +134,10 @@ class Report(Document):
     def _describe_charts(self) -> dict[str, Chart]:
         charts = ModelCharts(self._analysis, self._words)
         described = charts.all()
-        for card in [card for card in self.cards if card.is_alarm][:EVIDENCE_CHARTS]:
+        shown = [
+            card for card in self.cards if card.is_alarm or card.findings[0]["check"] == "residuals.curve"
+        ]
+        for card in shown[:EVIDENCE_CHARTS]:
             if chart := evidence_chart(charts, Finding(**card.findings[0])):
                 described[card.chart] = chart
         return described

@@ -61,7 +61,7 @@ def test_a_leak_changes_the_first_page():
 def test_the_overlap_example_flips_a_sign():
     report = reportgen.analyze(EXAMPLES / "campaigns.csv", target="orders")
     assert finding(report, "collinearity.sign_flip").columns == ["ad spend ($)", "impressions"]
-    assert "These rise and fall together" in page_text(report)
+    assert "These overlap so much" in page_text(report)
 
 
 def test_effects_are_worded_as_the_model_holds_them():

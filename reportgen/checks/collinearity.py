@@ -6,6 +6,7 @@ from reportgen.checks.evidence import Evidence, or_passed
 from reportgen.design.terms import columns_of, spell
 from reportgen.findings import Finding, Status, not_run
 from reportgen.fit import Overlap, assess
+from reportgen.fit.overlap import HIGH_VIF
 
 VIF_WARNING = 10  # the range of an effect is over three times as wide as it would be alone
 MATTERS = 0.02  # share of the explained variation; an overlap among lesser columns changes no decision
@@ -70,17 +71,16 @@ def _misleads(evidence: Evidence, overlap: Overlap) -> bool:
 
 
 def _to_drop(evidence: Evidence, overlap: Overlap) -> list[str]:
-    """The least useful columns, until the rest stand apart. The trend stays: it guards the others."""
+    """The least useful columns, until the rest stand apart. The trend and the weightiest go last."""
     unique = {driver.column: driver.unique for driver in evidence.drivers}
-    order = sorted(overlap.columns, key=lambda name: (name == evidence.design.time, unique[name], name))
-    rest = list(evidence.collinearity.slots)
-    drop: list[str] = []
-    for name in order[: max(len(order) - 1, 1)]:
-        if drop and len(order) <= SMALL_GROUP and evidence.collinearity.stand_apart(order[len(drop) :], rest):
-            break
-        drop.append(name)
-        rest.remove(name)
-    return drop
+    last = (evidence.design.time, overlap.columns[0])
+    order = sorted(overlap.columns, key=lambda name: (name == last[0], name == last[1], unique[name], name))
+    limit = VIF_WARNING if overlap.vif >= VIF_WARNING else HIGH_VIF
+    for count in range(1, len(order) - 1) if len(order) <= SMALL_GROUP else ():
+        vif = evidence.collinearity.vif_without(order[:count])
+        if all(vif[name] < limit for name in order[count:]):
+            return order[:count]
+    return order[:-1] or order
 
 
 def _cause(overlap: Overlap) -> str:

@@ -90,16 +90,21 @@ def cast(table: Table, frame: pd.DataFrame, settings: Settings, target: Part, fo
         for name, column in table.columns.items()
         if automatic and name != target.column
     }
-    casting.group = _group_column(table, frame, settings, reasons)
+    in_listed = set(columns_of(listed))
+    casting.group = _group_column(table, frame, settings, reasons, taken={target.column, *in_listed, *forced})
     if casting.group == target.column:
         raise ReportgenError(f"The target {target.column!r} cannot also be the group. Name another column.")
     held_out = casting.group and (
         settings.split == "group" or (settings.split == "auto" and not casting.time)
     )
-    in_listed = set(columns_of(listed))
-    for name, column in table.columns.items():
+    numbers = [
+        name
+        for name in reasons
+        if table.columns[name].kind == "number" and name not in (casting.time, *casting.typed)
+    ]
+    codes = {name for name in numbers if name == casting.group or is_code(name, frame[name])}
+    for name in table.columns:
         reason = reasons.get(name)
-        coded = name not in in_listed and column.kind == "number" and is_code(name, frame[name])
         if name == target.column:
             role = Role("target", "target")
         elif name in excluded or (Part(name),) in formula.removed:
@@ -118,18 +123,17 @@ def cast(table: Table, frame: pd.DataFrame, settings: Settings, target: Part, fo
             role = Role("left_out", reason)
         elif name in casting.categories:
             role = Role("predictor", "category")
-        elif coded or name == casting.group:
+        elif name in codes:
             role = Role("predictor", "code")
         else:
             role = Role("predictor", "number")
         casting.roles[name] = role
-    _settle(casting, table, frame, listed, formula)
+    casting.categories |= codes
+    _settle(casting, listed, formula)
     return casting
 
 
-def _settle(
-    casting: Casting, table: Table, frame: pd.DataFrame, listed: list[Term], formula: Formula
-) -> None:
+def _settle(casting: Casting, listed: list[Term], formula: Formula) -> None:
     """Turn the roles into terms."""
     roles = casting.roles
     if not any(role.role == "predictor" for role in roles.values()):
@@ -139,10 +143,6 @@ def _settle(
         if name and roles[name].role == "left_out":
             roles[name] = Role("time" if job == "time" else "group", roles[name].reason)
     used = [name for name, role in roles.items() if role.role == "predictor"]
-    if casting.automatic:
-        numbers = [name for name in used if table.columns[name].kind == "number" and name != casting.time]
-        casting.categories |= {name for name in used if roles[name].reason == "code"}
-        casting.categories |= {n for n in numbers if n not in casting.typed and is_code(n, frame[n])}
     transformed = {term[0].column for term in listed if len(term) == 1 and term[0].function}
     # Beside ".", log(x) takes the place of x unless x is named too.
     chosen = [(Part(name),) for name in used if casting.automatic and name not in transformed]
@@ -173,7 +173,7 @@ def _time_column(table: Table, frame: pd.DataFrame, settings: Settings, target: 
 
 
 def _group_column(
-    table: Table, frame: pd.DataFrame, settings: Settings, reasons: dict[str, str | None]
+    table: Table, frame: pd.DataFrame, settings: Settings, reasons: dict[str, str | None], taken: set[str]
 ) -> str | None:
     if settings.group is not None:
         return _named(table, settings.group, "group")
@@ -184,10 +184,7 @@ def _group_column(
             if c.kind == "text" or (c.kind == "number" and is_code(n, frame[n]))
         ]
         reasons = {name: reason_to_leave_out(name, frame[name], table.columns[name].kind) for name in texts}
-    taken = {
-        *table.find_all([*settings.features, *settings.categorical], "features"),
-        table.match(settings.target or ""),
-    }
+    taken = taken | {name for name, column in table.columns.items() if column.mixed_units}
     counts = {
         name: frame[name].nunique()
         for name, reason in reasons.items()

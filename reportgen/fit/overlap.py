@@ -67,10 +67,8 @@ class Collinearity:
         plain = len(terms) == 1 and len(terms[0]) == 1 and terms[0][0].is_plain
         return plain and column in self.slots and recipe.variables[column].kind in ("number", "date")
 
-    def stand_apart(self, columns: list[str], model: list[str]) -> bool:
-        """Whether these columns would have a low VIF in a model of the columns `model`."""
-        vif = self._measure(model)[0]
-        return all(vif[column] < HIGH_VIF for column in columns)
+    def vif_without(self, columns: list[str]) -> dict[str, float]:
+        return self._measure([name for name in self.slots if name not in columns])[0]
 
     def groups(self, shares: dict[str, float]) -> list[Overlap]:
         """The weightiest group first; in a group, the weightiest column first."""

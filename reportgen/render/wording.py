@@ -88,6 +88,11 @@ def blaming_templates(settings: Settings) -> Iterator[None]:
         raise ReportgenError(f"A template in {settings.template_dir} has a fault{place}: {error}.") from None
 
 
+def _first(names: Sequence[Any], most: int) -> Sequence[Any]:
+    """Naming one more is shorter than saying that there is one more."""
+    return names if len(names) == most + 1 else names[:most]
+
+
 class Words:
     """Says the sentences of one report, knowing its columns' labels and units."""
 
@@ -143,14 +148,14 @@ class Words:
         return Markup("<i>{}</i>").format(self.label(name))
 
     def cols(self, names: Sequence[str], most: int = LISTED) -> Markup:
-        return self.listing([self.col(name) for name in names[:most]], total=len(names))
+        return self.listing([self.col(name) for name in _first(names, most)], total=len(names))
 
     def level(self, name: object) -> Markup:
         own = f"levels.{name}"
         return self.say(own) if own in self.sentences else self.say("levels.named", name=printable(name))
 
-    def levels(self, names: Sequence[object]) -> Markup:
-        return self.listing([self.level(name) for name in names[:LISTED]], total=len(names))
+    def levels(self, names: Sequence[object], most: int = LISTED) -> Markup:
+        return self.listing([self.level(name) for name in _first(names, most)], total=len(names))
 
     def listing(self, items: Sequence[object], total: int | None = None) -> Markup:
         """ "a, b and c", or "a, b and 7 more" if there are `total` in all."""

@@ -167,7 +167,9 @@ class ModelCharts:
         return self.chart("residuals", layers, size, logged=bool(self.design.recipe.target.function))
 
     def quantiles(self, size: Size = "third") -> Chart:
-        return self.chart("quantiles", [Points(*pictures.quantile_pairs(self.fit)), Guide("diagonal")], size)
+        expected, observed = pictures.quantile_pairs(self.fit)
+        ends = expected[[0, -1]]
+        return self.chart("quantiles", [Points(expected, observed), Line(ends, ends, rank=3)], size)
 
     def influence(self, size: Size = "third") -> Chart:
         points = self.points(self.fit.leverage, self.fit.standardized, self.flagged[:NAMED_ROWS])

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 Size = Literal["third", "half", "wide"]
-Tone = Literal["main", "alert", "quiet"]
+Tone = Literal["main", "alert"]
 
 
 @dataclass(frozen=True)
