@@ -1,5 +1,6 @@
 """Turn a table into a checked, plain-language regression report."""
 
+import warnings
 from importlib import import_module
 from typing import Any
 
@@ -22,7 +23,8 @@ __all__ = ["Finding", "ReportgenError", "__version__", *_HOMES]
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'reportgen' has no attribute {name!r}")
-    return getattr(import_module(f"reportgen.{_HOMES[name]}"), name)
+    with warnings.catch_warnings():  # statsmodels and SciPy add filters as they load
+        return getattr(import_module(f"reportgen.{_HOMES[name]}"), name)
 
 
 def __dir__() -> list[str]:

@@ -6,6 +6,8 @@ import json
 import logging
 import random
 import re
+import subprocess
+import sys
 import warnings
 
 import jinja2.meta
@@ -44,9 +46,8 @@ def test_the_first_page_stands_alone(stores):
         "What to do next",
     ):
         assert text in pages[0]
-    assert re.search(
-        r"A rise of 100 goes with sales \$1,\d\d0 higher \(likely \$1,\d\d0 to \$1,\d\d0\)", pages[0]
-    )
+    sentence = r"A rise of 100 goes with sales \$1,\d\d0 higher \(likely \$1,\d\d0 to \$1,\d\d0\)"
+    assert re.search(sentence.replace(" ", " ?"), pages[0])  # extraction loses spaces at a change of font
     assert not re.search(r"R²|RMSE|VIF|coefficient|p-value|residual", pages[0])
     assert 6 <= len(pages) <= 10 and pages[-1].endswith(f"{len(pages)} / {len(pages)}")
     assert "Technical appendix" in str(reader.outline) and round(reader.pages[0].mediabox.width) == 595
@@ -229,6 +230,12 @@ def test_a_notebook_is_left_as_it_was():
         assert state() == before
     assert report.to_html() == plain.to_html()
     assert shown.startswith("<iframe") and "<style" not in shown
+
+
+def test_the_first_use_adds_no_warning_filter():
+    probe = "import pandas, reportgen, warnings; before = list(warnings.filters);"
+    probe += "reportgen.analyze('stores.csv', target='sales').to_pdf(); assert warnings.filters == before"
+    assert subprocess.run([sys.executable, "-c", probe], cwd=EXAMPLES, check=False).returncode == 0
 
 
 def test_the_look_can_be_made_ones_own():

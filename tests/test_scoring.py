@@ -98,6 +98,17 @@ def test_every_row_comes_back_and_the_doubtful_are_marked(model):
     assert new.prediction.iloc[2] == pytest.approx(known.prediction @ shares.to_numpy())
 
 
+def test_doubtful_dates_follow_the_training_table_or_are_refused():
+    table, row = sound(dated=True), {"a": 0, "b": 0, "c": 0, "region": "east"}
+    day_first = analyze(table.assign(day=table.day.dt.strftime("%d/%m/%Y"))).model
+    doubtful, plain = (
+        day_first.predict(row | {"day": day}).prediction.item() for day in ("01/02/2025", "2025-02-01")
+    )
+    assert doubtful == plain
+    with pytest.raises(ReportgenError, match="--day-first"):
+        analyze(table).model.predict(row | {"day": "01/02/2025"})
+
+
 def test_a_missing_column_is_named(model):
     with pytest.raises(ReportgenError, match="needs the column 'b'"):
         model.predict(later().drop(columns="b"))

@@ -14,7 +14,7 @@ from reportgen.errors import ReportgenError
 PANGO = {
     "darwin": "brew install pango",
     "win32": "install MSYS2, then run: pacman -S mingw-w64-x86_64-pango",
-}.get(sys.platform, "sudo apt install libpango-1.0-0 libpangoft2-1.0-0 (or: sudo dnf install pango)")
+}.get(sys.platform, "sudo apt install libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-subset0 (or dnf: pango)")
 FONTS = "Noto Sans CJK SC for Chinese (sudo apt install fonts-noto-cjk), or the Noto font of that script"
 _LOCK = threading.Lock()  # Pango's font map serves one thread at a time
 
@@ -23,7 +23,8 @@ _LOCK = threading.Lock()  # Pango's font map serves one thread at a time
 def engine() -> tuple[Any, Any]:
     """WeasyPrint and its fonts, loaded once."""
     try:
-        with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
+        # Without Pango it prints a page of advice, and without optional libraries it warns.
+        with contextlib.redirect_stdout(io.StringIO()), warnings.catch_warnings(action="ignore"):
             import weasyprint
             from weasyprint.text.fonts import FontConfiguration
     except OSError:

@@ -11,7 +11,7 @@ from reportgen.errors import ReportgenError
 from reportgen.findings import Finding, Status, Verdict, not_run, verdict_of, worst_first
 from reportgen.fit import Score
 from reportgen.scoring import decay, drift
-from reportgen.scoring.predict import Predictions, predict, read_column
+from reportgen.scoring.predict import Predictions, predict, read_column, refuse_unsure_dates
 from reportgen.scoring.saved import SavedModel
 from reportgen.settings import Settings
 from reportgen.table import Table
@@ -77,6 +77,7 @@ def _moments(model: SavedModel, table: Table, settings: Settings) -> pd.Series |
         )
     dates = (name for name, column in table.columns.items() if column.kind == "date")
     name = name or next(dates, None)
+    refuse_unsure_dates(table, name)
     return table.frame[name] if name else None
 
 

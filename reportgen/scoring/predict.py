@@ -45,17 +45,28 @@ def load_new_rows(
 ) -> Table:
     """Read a table as the models' own tables were read."""
     training = models[0].training
-    settings = replace(settings, target=None, missing=(*training.missing, *settings.missing))
-    options: dict[str, Any] = {
-        "as_text": [name for model in models for name in model.training.text_columns],
-        "wanted": [name for model in models for name in model.recipe.columns],
-        "source_cells": source_cells,
-    }
-    table = load_table(data, settings, **options)
-    unsure = any(column.order_assumed for column in table.columns.values())
-    if unsure and training.day_first is not None and isinstance(data, pd.DataFrame) | bool(table.source.path):
-        return load_table(data, replace(settings, day_first=training.day_first), **options)
+    missing = (*training.missing, *settings.missing)
+    day_first = training.day_first if settings.day_first is None else settings.day_first
+    wanted = [name for model in models for name in model.recipe.columns]
+    table = load_table(
+        data,
+        replace(settings, target=None, missing=missing, day_first=day_first),
+        as_text=[name for model in models for name in model.training.text_columns],
+        wanted=wanted,
+        source_cells=source_cells,
+    )
+    for name in wanted:
+        refuse_unsure_dates(table, table.match(name))
     return table
+
+
+def refuse_unsure_dates(table: Table, name: str | None) -> None:
+    """A table of predictions has no place for a warning about all of its dates."""
+    if name and table.columns[name].order_assumed:
+        raise ReportgenError(
+            f"The dates in {name!r} fit both day first and month first. "
+            "Say which with --day-first or --no-day-first."
+        )
 
 
 def predict(model: SavedModel, table: Table) -> Predictions:
