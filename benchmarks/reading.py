@@ -21,9 +21,8 @@ def main() -> None:
                 read(path)
                 taken.append(time.perf_counter() - start)
         ours, theirs = map(statistics.median, times)
-        print(
-            f"{path.stat().st_size / 1e6:.0f} MB: {ours:.2f} s against {theirs:.2f} s, {ours / theirs:.2f} times"
-        )
+        size = path.stat().st_size / 1e6
+        print(f"{size:.0f} MB: {ours:.2f} s against {theirs:.2f} s, {ours / theirs:.2f} times")
 
 
 if __name__ == "__main__":

@@ -26,7 +26,7 @@ class Model:
 
     @property
     def name(self) -> str:
-        """ "ols", "ridge" and so on."""
+        """As the `model` option spells it."""
         return self._saved.name
 
     @property

@@ -130,6 +130,13 @@ def test_users_text_stays_text_everywhere():
     assert {cell.data_type for cell in cells if cell.value == "=1+1"} == {"s"}
 
 
+def test_control_characters_do_not_break_a_page():
+    table = sound().replace({"north": "\x1b[31mnorth"}).rename(columns={"a": "a\x07b"})
+    report = analyze(table, formula=". + b:region")
+    assert "\x1b" not in report.to_html() + "".join(charts_of(report.to_html()))
+    assert "[31mnorth" in " ".join(pdf_pages(report.to_pdf()))
+
+
 def test_the_workbook_holds_numbers_as_numbers(tmp_path):
     report = analyze(sound().assign(y=lambda t: t.y + 9 * (t.index == 5)))
     sheets = pd.read_excel(report.save(tmp_path / "r.xlsx"), sheet_name=None, engine="openpyxl")

@@ -62,6 +62,7 @@ def adopt(result: Any, settings: Settings) -> tuple[Fit, Settings]:
         ):
             frame[name] = source[name]
     table = load_table(frame.assign(**{target: model.endog}), replace(settings, missing=()))
+    table = replace(table, source=replace(table.source, is_fitted=True))
     settings = replace(settings, target=target, intercept=bool(len(ones)))
     formula = " + ".join(f"`{name.strip()}`" for name in features)
     fit = fit_ols(build_design(table, replace(settings, formula=formula), as_typed=True), "classical")

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from reportgen.settings import OPTIONS, Settings
+from reportgen.table import Source
 
 
 def flag(name: str, value: Any) -> str:
@@ -32,8 +33,11 @@ def quote(text: str) -> str:
     return shlex.quote(text) if re.search(r'[$`"\\!]', text) else f'"{text}"'
 
 
-def report_command(table: str | None, by: str | None, settings: Settings) -> str:
+def report_command(source: Source, settings: Settings) -> str:
+    if source.is_fitted:
+        return "reportgen.analyze(fitted_result)"
+    by = source.segment and source.segment[0]
     changed = settings.changed()
     given = [flag(name, value) for name, value in changed.items() if OPTIONS[name]["group"] != "Monitoring"]
     given += [flag("by", by), "-o reports"] if by else []
-    return " ".join(["reportgen", "batch" if by else "report", quote(table or "TABLE"), *given])
+    return " ".join(["reportgen", "batch" if by else "report", quote(source.name or "TABLE"), *given])

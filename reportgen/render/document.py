@@ -33,7 +33,7 @@ class Document(ABC):
 
     @property
     def verdict(self) -> Verdict:
-        """ "sound", "caution" or "unreliable"."""
+        """One of sound, caution and unreliable."""
         return self._facts["verdict"]
 
     @property

@@ -11,6 +11,7 @@ from markupsafe import Markup
 
 from reportgen.errors import ReportgenError
 from reportgen.render.charts.shapes import Chart
+from reportgen.render.text import defused
 from reportgen.render.wording import Words, blaming_templates, environment
 from reportgen.settings import Settings
 
@@ -49,7 +50,7 @@ def compose(template: str, words: Words, charts: Mapping[str, Chart], **context:
     with blaming_templates(settings):
         page = environment(settings.template_dir).get_template(template)
         draft = page.render(words.context, figure=figure, charts=list(charts), look=look, **context)
-    return Page(draft, used, settings.color)
+    return Page(defused(draft), used, settings.color)
 
 
 def check_look(settings: Settings) -> None:

@@ -31,7 +31,6 @@ def record_of(analysis: Analysis) -> dict[str, Any]:
         "has_proven_leak": evidence.has_proven_leak,
     }
     accuracy["without_suspects"] = _accuracy(evidence.honest) if evidence.suspects else None
-    source = design.table.source
     versions = {"reportgen": VERSION, "Python": platform.python_version()}
     return plain(
         {
@@ -45,7 +44,7 @@ def record_of(analysis: Analysis) -> dict[str, Any]:
             "findings": [vars(finding) for finding in analysis.findings],
             "comparison": _comparison(analysis),
             "saved_model": _chosen(analysis),
-            "command": report_command(source.name, source.segment and source.segment[0], evidence.settings),
+            "command": report_command(design.table.source, evidence.settings),
             "seed": design.seed,
             "versions": versions | {library.__name__: library.__version__ for library in LIBRARIES},
         }

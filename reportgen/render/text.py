@@ -4,11 +4,16 @@ import html
 import re
 
 # Characters that steer a terminal or the direction of text.
-CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+CONTROLS = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 def printable(text: object) -> str:
-    return CONTROLS.sub("\ufffd", re.sub(r"\s*[\t\r\n]\s*", " ", str(text)))
+    """On one line, and with no control character."""
+    return defused(re.sub(r"\s*[\t\r\n]\s*", " ", str(text)))
+
+
+def defused(text: str) -> str:
+    return CONTROLS.sub("\ufffd", text)
 
 
 def as_text(markup: str) -> str:

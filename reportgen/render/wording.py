@@ -139,7 +139,7 @@ class Words:
             return Markup(re.sub(r"[ \n]+", " ", _compiled(source).render(values)).strip())
 
     def text(self, key: str, *facts: Mapping[str, Any], **more: Any) -> str:
-        return as_text(self.say(key, *facts, **more))
+        return printable(as_text(self.say(key, *facts, **more)))
 
     def label(self, name: str) -> str:
         return printable(self.labels.get(name, name))
@@ -158,7 +158,7 @@ class Words:
         return self.listing([self.level(name) for name in _first(names, most)], total=len(names))
 
     def listing(self, items: Sequence[object], total: int | None = None) -> Markup:
-        """ "a, b and c", or "a, b and 7 more" if there are `total` in all."""
+        """Joined as "a, b and c", or as "a, b and 7 more" if there are `total` in all."""
         shown = [item if isinstance(item, Markup) else escape(printable(item)) for item in items]
         if total and total > len(shown):
             shown.append(self.say("list.more", count=total - len(shown)))

@@ -47,6 +47,7 @@ class Source:
     encoding: str | None = None
     separator: str | None = None
     header_row: int | None = None
+    is_fitted: bool = False  # the matrix of a fitted statsmodels result
     segment: tuple[str, str] | None = None  # the column and value, if this is one part of the source
 
 
