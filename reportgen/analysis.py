@@ -10,7 +10,7 @@ from reportgen.alternatives import Chosen, Comparison, choose, compare
 from reportgen.checks import Evidence, is_ignored, refuse_unknown, run_checks
 from reportgen.design import Design, build_design
 from reportgen.findings import Finding, Verdict, verdict_of, worst_first
-from reportgen.fit import Collinearity, Fit, assess, find_drivers, find_patterns, fit_ols
+from reportgen.fit import Fit, fit_ols
 from reportgen.leaks import Leak, find_leaks
 from reportgen.settings import Settings
 from reportgen.table import Table
@@ -44,16 +44,7 @@ def fit_table(table: Table, settings: Settings) -> Fit:
 
 
 def examine(fit: Fit, settings: Settings) -> Analysis:
-    drivers = find_drivers(fit)
-    evidence = Evidence(
-        settings=settings,
-        fit=fit,
-        accuracy=assess(fit),
-        drivers=drivers,
-        collinearity=Collinearity(fit),
-        patterns=find_patterns(fit, drivers),
-        leaks=_search_leaks(fit.design, settings),
-    )
+    evidence = Evidence.of(fit, settings, _search_leaks(fit.design, settings))
     comparison = compare(fit.design, without=evidence.suspects)
     chosen = choose(fit, evidence.accuracy, comparison, settings)
     return Analysis(evidence, worst_first(run_checks(evidence)), comparison, chosen)

@@ -288,6 +288,16 @@ def test_an_interaction_gives_each_slope():
     assert (slopes.pop("east"), *slopes.values()) == pytest.approx((5, 2), abs=0.3)
 
 
+@pytest.mark.parametrize("lang", ["en", "zh"])
+@pytest.mark.parametrize(("column", "rows"), [("y", [5]), ("a", [5, 9, 20])])
+def test_slipped_decimal_points_are_blamed_for_what_they_cause(column, rows, lang):
+    table = changed(a=lambda t: t.a + 10)
+    table.loc[rows, column] *= 100
+    report = analyze(table, lang=lang)
+    assert sorted(finding(report, "outliers.influence").rows) == rows and len(alarms(report)) > 1
+    assert [card.findings[0]["check"] for card in report.cards if card.is_alarm] == ["outliers.influence"]
+
+
 def test_an_outlier_is_named_as_the_user_sees_it(tmp_path):
     table = changed(a=lambda t: t.a.mask(ROWS == 9, 60), y=lambda t: t.y.mask(ROWS < 3))
     table.to_csv(tmp_path / "t.csv", index=False)

@@ -163,7 +163,7 @@ def test_a_report_holds_no_path_and_no_private_cell(tmp_path):
     report = analyze(tmp_path / "t.csv", id="ref", logo=tmp_path / "logo.svg", save_model=tmp_path / "m.json")
     everything = report.to_html() + json.dumps(report.to_dict()) + (tmp_path / "m.json").read_text()
     assert tmp_path.name not in everything and "example.com" not in everything
-    assert "Row 11 (R9) has a 60" in page_text(report) and "(R10)" not in everything
+    assert "In row 11 (R9), a is 60" in page_text(report) and "(R10)" not in everything
 
 
 def test_rendering_fetches_nothing(tmp_path):

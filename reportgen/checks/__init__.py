@@ -1,6 +1,7 @@
 """Plain functions from evidence to findings, listed with the most pressing first."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from typing import Literal
 
 from reportgen.checks import accuracy, collinearity, data, leakage, outliers, residuals, shapes, splits
@@ -60,7 +61,26 @@ def run_checks(evidence: Evidence) -> list[Finding]:
             findings.append(not_run(check, "exact"))
         else:
             findings += run(evidence)
-    return findings
+    return _traced_to_odd_rows(findings, evidence)
+
+
+def _traced_to_odd_rows(findings: list[Finding], evidence: Evidence) -> list[Finding]:
+    """An alarm that goes away without a few wild rows is their doing, and joins their card."""
+    alarms = {finding.check for finding in findings if finding.is_alarm}
+    doubted = {check for check in alarms if check.startswith(("accuracy.", "residuals.", "data.codes"))}
+    if "outliers.influence" not in alarms or not doubted or evidence.without_pulling is None:
+        return findings
+    remaining = set()
+    if not evidence.without_pulling.is_exact:
+        calm = Evidence.of(evidence.without_pulling, evidence.settings, evidence.leaks)
+        again = (finding for check in doubted for finding in CHECKS[check][0](calm))
+        remaining = {(finding.check, frozenset(finding.columns)) for finding in again if finding.is_raised}
+    return [
+        replace(finding, cause="rows", facts=finding.facts | {"caused_by": "outliers.influence"})
+        if finding.check in doubted and (finding.check, frozenset(finding.columns)) not in remaining
+        else finding
+        for finding in findings
+    ]
 
 
 def is_ignored(check: str, ignore: Iterable[str]) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import asdict
 import numpy as np
 
 from reportgen.checks.evidence import Evidence
-from reportgen.findings import Finding, Status, graded, not_run
+from reportgen.findings import WORST_FIRST, Finding, Status, graded, not_run
 from reportgen.fit.accuracy import BEYOND_CHANCE, Score
 from reportgen.fit.rules import simple_rules
 
@@ -14,7 +14,8 @@ RELATED = 0.01  # p-value of all the predictors together
 RULE_WINS = 0.02  # share by which a rule must cut the typical miss
 # RMSE on unseen rows over that on training rows.
 GAP_NOTE, GAP_WARNING = 1.15, 1.35
-GAP_EXPLAINED = 0.03  # a gap smaller than this share of the target's variance changes no forecast
+# The gap as a share of the target's variance. A near-perfect model can double a miss that matters to no one.
+LOST_NOTE, LOST_WARNING = 0.03, 0.08
 SWING = 2.0  # the worst fold's typical miss over the best fold's
 LOPSIDED = 1.6  # RMSE over MAE; it is 1.25 for a bell curve
 IMPOSSIBLE_NOTE, IMPOSSIBLE_WARNING = 0.005, 0.1  # share of rows
@@ -87,8 +88,8 @@ def overfit(evidence: Evidence) -> list[Finding]:
     held_out = accuracy.is_headline if design.split.kind == "time" else ~np.isnan(accuracy.unseen)
     unseen = (design.actual - accuracy.unseen)[held_out] ** 2
     gap, error = unseen.mean() - seen.mean(), unseen.std() / len(unseen) ** 0.5
-    ratio = float((unseen.mean() / seen.mean()) ** 0.5)
-    real = gap > BEYOND_CHANCE * error and gap > GAP_EXPLAINED * design.target.sd**2
+    ratio = float((unseen.mean() / seen.mean()) ** 0.5) if seen.any() else np.inf
+    grades = graded(ratio, GAP_NOTE, GAP_WARNING), graded(gap / design.target.sd**2, LOST_NOTE, LOST_WARNING)
     facts = {
         "ratio": ratio,
         "train_mae": accuracy.train.mae,
@@ -98,7 +99,11 @@ def overfit(evidence: Evidence) -> list[Finding]:
         "bias": float(np.mean((accuracy.unseen - design.actual)[held_out])),
     }
     return [
-        Finding("accuracy.overfit", graded(ratio, GAP_NOTE, GAP_WARNING) if real else "passed", facts=facts)
+        Finding(
+            "accuracy.overfit",
+            max(grades, key=WORST_FIRST.index) if gap > BEYOND_CHANCE * error else "passed",
+            facts=facts,
+        )
     ]
 
 

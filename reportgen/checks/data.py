@@ -123,11 +123,8 @@ def _stands_apart(value: float, cells: np.ndarray) -> bool:
         return False
     low, high = others.min(), others.max()
     gap = max(low - value, value - high)
-    if (
-        value < 0 <= low
-        and count > 1
-        and (value < -1 or low > 0 or np.mean(others == 0) < count / len(others) / 3)
-    ):
+    on_a_scale = value == -1 and low == 0 and (high <= 10 or 3 * np.count_nonzero(others == 0) + 5 >= count)
+    if value < 0 <= low and count > 1 and not on_a_scale:
         return True  # the only negative value in a column of amounts
     return bool(gap > (high - low) * (0.5 if count > 2 else 2))
 

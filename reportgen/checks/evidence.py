@@ -10,8 +10,20 @@ import numpy as np
 from reportgen.design import Design, Part, Term
 from reportgen.design.terms import quoted, spell
 from reportgen.findings import Finding
-from reportgen.fit import Accuracy, Collinearity, Driver, Fit, Overlap, Pattern, assess, fit_ols
+from reportgen.fit import (
+    Accuracy,
+    Collinearity,
+    Driver,
+    Fit,
+    Overlap,
+    Pattern,
+    assess,
+    find_drivers,
+    find_patterns,
+    fit_ols,
+)
 from reportgen.fit.accuracy import WORTH_IT, smearing, unlog
+from reportgen.fit.influence import pulling_rows
 from reportgen.fit.stories import Story, reversed_signs, tell
 from reportgen.leaks import Leak
 from reportgen.settings import Settings
@@ -30,6 +42,11 @@ class Evidence:
     collinearity: Collinearity
     patterns: list[Pattern] | None
     leaks: list[Leak]
+
+    @classmethod
+    def of(cls, fit: Fit, settings: Settings, leaks: list[Leak]) -> "Evidence":
+        drivers = find_drivers(fit)
+        return cls(settings, fit, assess(fit), drivers, Collinearity(fit), find_patterns(fit, drivers), leaks)
 
     @property
     def design(self) -> Design:
@@ -60,14 +77,20 @@ class Evidence:
         return reversed_signs(self.fit, self.drivers, self.collinearity)
 
     @cached_property
-    def pulls(self) -> np.ndarray:
-        """(rows,): whether the row alone moves some estimate by a standard error."""
-        return self.fit.cooks * len(self.fit.kept) >= 1
+    def pulling(self) -> np.ndarray:
+        return pulling_rows(self.fit)
+
+    @cached_property
+    def without_pulling(self) -> Fit | None:
+        others = np.delete(np.arange(len(self.design)), self.pulling)
+        return self.refit(self.design.take(others)) if len(self.pulling) else None
 
     @cached_property
     def is_odd(self) -> np.ndarray:
         """(rows,): whether the row is missed by far or pulls the fit."""
-        return (np.abs(self.fit.standardized) > FAR) | (self.pulls & (self.fit.cooks > 0.5))
+        odd = np.abs(self.fit.standardized) > FAR
+        odd[self.pulling] |= (self.fit.cooks[self.pulling] > 0.5) | (self.fit.leverage[self.pulling] > 0.2)
+        return odd
 
     @cached_property
     def suspects(self) -> list[str]:

@@ -13,9 +13,10 @@ from reportgen.fit import Driver, Effect, find_drivers
 from reportgen.fit.effects import COMMON_LEVEL
 
 SURPRISE = 0.001
-MOST_REFITTED = 20  # more rows than this, or than 1 in 100, are a part of the data and not a slip
 # An effect that moves by a quarter, and by two standard errors, is a changed conclusion.
 MOVED_SHARE, MOVED_ERRORS = 0.25, 2.0
+SPOILS = 2 / 3  # rows without which the residual SD falls to this share decide the accuracy
+SLIP = 5  # standard errors from the fit of the other rows; a nearer row is just an unusual case
 # A value is extreme beyond both fences. Skewed columns pass the first alone all the time.
 IQR_FENCE, Z_FENCE = 3, 6
 SHOWN = 5
@@ -38,7 +39,7 @@ def residual(evidence: Evidence) -> list[Finding]:
     facts = {
         "count": len(far),
         "expected": float(expected),
-        "worst": [_row(evidence, row) for row in far[:SHOWN]],
+        "worst": [_missed(evidence, row) for row in far[:SHOWN]],
     }
     return [Finding("outliers.residual", status, rows=evidence.labels(far), facts=facts, cause="rows")]
 
@@ -47,29 +48,29 @@ def influence(evidence: Evidence) -> list[Finding]:
     fit, design = evidence.fit, evidence.design
     if fit.df_resid < 3:
         return [not_run("outliers.influence", "few_rows")]
-    pulling = np.flatnonzero(evidence.pulls)
-    most = min(MOST_REFITTED, max(len(design) // 100, 3), max(fit.df_resid // 8, 1))
-    pulling = pulling[np.argsort(-fit.cooks[pulling], kind="stable")][:most]
+    pulling, refit = evidence.pulling, evidence.without_pulling
     facts: dict = {"largest_cooks": float(fit.cooks.max()), "largest_leverage": float(fit.leverage.max())}
-    if not len(pulling):
+    if refit is None:
         return [Finding("outliers.influence", "passed", facts=facts | {"count": 0})]
-    # Rows that pull far less than the worst are not part of its story.
-    pulling = pulling[fit.cooks[pulling] >= fit.cooks[pulling[0]] / 20]
-    refit = evidence.refit(design.take(np.delete(np.arange(len(design)), pulling)))
     before = {driver.column: driver for driver in evidence.drivers}
     changes = [
-        change
-        for driver in find_drivers(refit)
-        if (change := _change(design, before.get(driver.column), driver))
+        c for driver in find_drivers(refit) if (c := _change(design, before.get(driver.column), driver))
     ]
-    odd = np.abs(fit.standardized[pulling]).max() > FAR or fit.cooks[pulling[0]] > 1
-    status: Status = (
-        "warning" if changes and odd else "note" if changes or fit.cooks[pulling[0]] > 0.5 else "passed"
-    )
+    # Judged by the fit without them, since together they can hide each other.
+    expected = refit.estimates(design.encode(pulling), [refit.classical])
+    slips = [
+        abs(y - e.value) > SLIP * np.hypot(refit.residual_sd, e.std_error)
+        for y, e in zip(design.y[pulling], expected, strict=True)
+    ]
+    spoils = bool(refit.residual_sd < SPOILS * fit.residual_sd)
+    status: Status = "note" if changes or spoils or fit.cooks[pulling].max() > 0.5 else "passed"
+    if (changes or spoils) and any(slips):
+        status = "warning"
     facts |= {
         "count": len(pulling),
         "worst": [_row(evidence, row) for row in pulling[:SHOWN]],
         "changes": changes[:3],
+        "r_squared": [f.summary["r_squared"] for f in (fit, refit)] if spoils else None,
         "remedy": evidence.adding("drop_rows", evidence.labels(pulling)),
     }
     columns = [change["column"] for change in changes]
@@ -98,11 +99,15 @@ def _change(design: Design, before: Driver | None, after: Driver) -> dict | None
     return {"column": after.column, "before": asdict(old), "after": asdict(new)} if moved(old, new) else None
 
 
+def _missed(evidence: Evidence, row: int) -> dict:
+    design = evidence.design
+    target = {"column": design.target.name, "value": design.actual[row], "expected": evidence.predicted[row]}
+    return _identify(design, row) | target
+
+
 def _row(evidence: Evidence, row: int) -> dict:
     """A row as the report may show it: its label, its id and the one value at issue."""
-    design = evidence.design
-    shown = _identify(design, row) | {"column": design.target.name, "value": float(design.actual[row])}
-    shown["expected"] = float(evidence.predicted[row])
+    design, shown = evidence.design, _missed(evidence, row)
     # How far each of its numbers lies from what its other columns imply, in standard deviations.
     fit = evidence.fit
     pull = fit.inverse @ (design.matrix(np.array([row]))[0, fit.kept] @ fit.inverse)
@@ -113,7 +118,7 @@ def _row(evidence: Evidence, row: int) -> dict:
         # A slip in one column makes its neighbours look odd too, so the plainly extreme one is named.
         likely = [v for v in numbers if odd[v.name] > 0.8 * max(odd.values())]
         name = max(likely, key=lambda v: abs(design.column(v.name)[row] - v.mean) / v.sd).name
-        others = np.delete(design.column(name), row)
+        others = np.delete(design.column(name), np.append(evidence.pulling, row))
         shown |= {"column": name, "value": design.column(name)[row], "expected": None}
         shown |= {"low": others.min(), "high": others.max()}
     return shown

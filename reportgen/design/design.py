@@ -135,16 +135,14 @@ class Design:
             self,
             positions=self.positions[rows],
             actual=self.actual[rows],
-            split=replace(self.split, parts=self.split.parts[rows]),
+            split=self.split.take(rows),
             periods=None if self.periods is None else ranks(self.periods[rows]),
             groups=None if self.groups is None else ranks(self.groups[rows]),
         )
 
     def training_sample(self) -> "Design":
         """The sample without its test rows, so that nothing fitted on it can see them."""
-        design = self.take(self.sample[~self.split.is_test[self.sample]])
-        parts = ranks(design.split.parts)
-        return replace(design, split=Split(self.split.kind, parts, int(parts.max()) + 1, has_test=False))
+        return self.take(self.sample[~self.split.is_test[self.sample]])
 
     def with_recipe(self, **changes: Any) -> "Design":
         """The same rows, with other terms of the same columns or another scale of the target."""

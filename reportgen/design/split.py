@@ -34,6 +34,12 @@ class Split:
         others = {part: [other for other in self.training if other != part] for part in self.training}
         return [(learned, part) for part, learned in others.items() if learned]
 
+    def take(self, rows: np.ndarray) -> "Split":
+        """The split of some rows. A part that loses all its rows is gone."""
+        left, parts = np.unique(self.parts[rows], return_inverse=True)
+        has_test = self.has_test and len(left) > 1 and left[-1] == self.count - 1
+        return Split(self.kind, parts.astype(np.int8), len(left), bool(has_test))
+
     @property
     def is_test(self) -> np.ndarray:
         return self.parts == (self.count - 1 if self.has_test else -1)

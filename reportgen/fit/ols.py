@@ -105,7 +105,7 @@ class Fit:
         rows, intercept = len(self.design), self.design.recipe.intercept
         missed = self.residual_sd**2 * self.df_resid
         total = float(np.sum((self.factors.whole[int(intercept) :, -1] * self.design.scaling[1][-1]) ** 2))
-        r_squared = 1 - missed / total
+        r_squared = 1 - missed / total if total else 1.0
         figures: dict[str, float | None] = {
             "r_squared": r_squared,
             "adj_r_squared": 1 - (1 - r_squared) * (rows - intercept) / self.df_resid,

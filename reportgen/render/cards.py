@@ -15,7 +15,7 @@ PARTS = ("title", "saw", "why", "do")
 
 @dataclass
 class Card:
-    """The findings of one cause. The first and worst of them speaks for the card."""
+    """The findings of one cause. The first of them speaks for the card, which has the status of the worst."""
 
     findings: list[Record]
     status: str
@@ -67,15 +67,18 @@ def cards(words: Words, findings: list[Record]) -> list[Card]:
         causes.setdefault(finding["cause"] or i, []).append(finding)
     made = []
     for members in causes.values():
+        side_effects = [member for member in members if "caused_by" in member["facts"]]
+        own = [member for member in members if member not in side_effects]
         title, brief, *advice = (
-            phrase(words, members[0], part) for part in ("title", "brief", "why", "do", "also")
+            phrase(words, own[0], part) for part in ("title", "brief", "why", "do", "also")
         )
-        saw = list(dict.fromkeys(phrase(words, member, "saw") for member in members[:6]))
-        made.append(
-            Card(
-                members, members[0]["status"], title, brief or words.say("sentence", text=title), saw, *advice
+        saw = list(dict.fromkeys(phrase(words, member, "saw") for member in own[:6]))
+        if side_effects:
+            saw.append(
+                words.say("card.side_effects", titles=[phrase(words, f, "title") for f in side_effects])
             )
-        )
+        brief = brief or words.say("sentence", text=title)
+        made.append(Card(own + side_effects, members[0]["status"], title, brief, saw, *advice))
     return made
 
 
