@@ -189,6 +189,7 @@ def test_a_row_with_leverage_one_leaves_the_other_terms_alone():
 def test_an_exact_fit_has_no_p_values_or_residual_checks():
     report = analyze(sound().assign(y=lambda t: t.a + t.b), known="a,b")
     assert report.coefficients.p_value.isna().all()
+    assert list(report.coefficients.estimate) == [0, pytest.approx(1), pytest.approx(1), 0, 0, 0, 0]
     assert finding(report, "residuals.spread").facts == {"reason": "exact"}
     assert "meaningless" in page_text(report)
 

@@ -13,6 +13,7 @@ from reportgen.fit.ols import Fit
 LARGEST_LOG = 150  # keeps the powers of a wild extrapolation finite
 ROUNDING = 1e-13  # misses this small beside the target are the arithmetic's own
 WORTH_IT = 0.02  # share of the miss that another model must remove
+TOLERATED = 0.005  # and that it may add on the other measure
 BEYOND_CHANCE = 2.5  # standard errors
 MOST_BATCHES = 0.6
 
@@ -137,5 +138,5 @@ def is_really_better(actual: np.ndarray, new: np.ndarray, old: np.ndarray, batch
         saved, margin = theirs - ours, power * WORTH_IT * theirs.mean()
         steady = np.mean(np.bincount(batches, saved)[np.unique(batches)] > 0) > MOST_BATCHES
         wins.append(steady and saved.mean() > max(margin, BEYOND_CHANCE * saved.std() / len(saved) ** 0.5))
-        loses.append(saved.mean() < -margin)
+        loses.append(saved.mean() < -power * TOLERATED * theirs.mean())
     return any(wins) and not any(loses)

@@ -44,7 +44,9 @@ class Driver:
 
     @property
     def is_clear(self) -> bool:
-        return self.p_value is None or self.p_value < CLEAR
+        if self.p_value is None:  # an exact fit
+            return any(effect.estimate.is_clear for effect in self.effects)
+        return self.p_value < CLEAR
 
     @property
     def adds_little(self) -> bool:

@@ -82,8 +82,11 @@ class Fit:
 
     @cached_property
     def is_exact(self) -> bool:
-        y = self.design.y
-        return bool(self.residual_sd <= max(EXACT * y.std(), 4 * np.finfo(float).eps * np.abs(y).max()))
+        return bool(self.residual_sd <= max(EXACT * self.design.y.std(), self._rounding))
+
+    @cached_property
+    def _rounding(self) -> float:
+        return float(4 * np.finfo(float).eps * np.abs(self.design.y).max())
 
     @cached_property
     def standardized(self) -> np.ndarray:
@@ -133,6 +136,14 @@ class Fit:
         """One for each row of (estimates, slots) weights, with the widest interval of the spreads."""
         spreads = spreads or list(self.spreads.values())
         values, directions = weights @ self.coefficients, self.directions(weights)
+        if self.is_exact:  # what the arithmetic's rounding could have made is no effect
+            rounding = (
+                10
+                * max(self.residual_sd, self._rounding)
+                / self.design.scaling[1][-1]
+                * len(self.design) ** 0.5
+            )
+            values[np.abs(values) <= rounding * np.linalg.norm(directions, axis=1)] = 0
         errors = np.sqrt([np.abs(np.sum(directions @ s.covariance * directions, axis=1)) for s in spreads])
         dfs = np.array([min(spread.df, 1e12) for spread in spreads], dtype=float)
         critical = special.stdtrit(dfs, 1 - CLEAR / 2)
