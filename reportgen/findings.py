@@ -7,6 +7,7 @@ from typing import Any, Literal
 Status = Literal["critical", "warning", "note", "passed", "not_run"]
 Verdict = Literal["sound", "caution", "unreliable"]
 WORST_FIRST: tuple[Status, ...] = ("critical", "warning", "note", "passed", "not_run")
+ALARMS, RAISED = WORST_FIRST[:2], WORST_FIRST[:3]
 
 
 @dataclass(frozen=True)
@@ -27,11 +28,11 @@ class Finding:
 
     @property
     def is_alarm(self) -> bool:
-        return self.status in ("critical", "warning")
+        return self.status in ALARMS
 
     @property
     def is_raised(self) -> bool:
-        return self.is_alarm or self.status == "note"
+        return self.status in RAISED
 
 
 def not_run(check: str, reason: str) -> Finding:

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from typing import Literal
+from typing import Literal, get_args
 
 from reportgen.checks import accuracy, collinearity, data, leakage, outliers, residuals, shapes, splits
 from reportgen.checks.evidence import Evidence
 from reportgen.errors import ReportgenError, nearest
 from reportgen.findings import Finding, not_run
+from reportgen.leaks.leak import Kind
 
 # What a check needs: just the table, a model free of proven leaks, or also misses that are not zero.
 Needs = Literal["table", "honest", "misses"]
@@ -47,7 +48,6 @@ CHECKS: dict[str, tuple[Callable[[Evidence], list[Finding]], Needs]] = {
     "outliers.residual": (outliers.residual, "misses"),
     "outliers.values": (outliers.values, "table"),
 }
-LEAK_KINDS = ("copy", "band", "blanks", "formula", "calculated", "future", "group_average", "dominant")
 
 
 def run_checks(evidence: Evidence) -> list[Finding]:
@@ -88,7 +88,7 @@ def is_ignored(check: str, ignore: Iterable[str]) -> bool:
 
 
 def refuse_unknown(ignore: Iterable[str]) -> None:
-    known = [*CHECKS, *(f"leakage.{kind}" for kind in LEAK_KINDS)]
+    known = [*CHECKS, *(f"leakage.{kind}" for kind in get_args(Kind))]
     for name in ignore:
         # Drift ids pass, so that one settings file serves a report and its monitoring.
         if not name.startswith("drift") and not any(is_ignored(check, [name]) for check in known):

@@ -7,6 +7,7 @@ from scipy import special
 from reportgen.checks.evidence import Evidence
 from reportgen.findings import Finding, Status, graded, not_run
 from reportgen.fit import Fit
+from reportgen.leaks import measures
 
 MIN_ROWS = 30
 SURPRISE = 0.001  # several of these checks run on every table, and each must rarely cry wolf
@@ -65,8 +66,7 @@ def _thirds(fit: Fit, along: np.ndarray) -> dict:
 
 def _breusch_pagan(fit: Fit) -> float:
     """Koenker's form, against the fitted values."""
-    correlation = _correlation(fit.residuals**2, fit.fitted)
-    return float(special.chdtrc(1, len(fit.design) * correlation**2))
+    return float(special.chdtrc(1, len(fit.design) * measures.correlation(fit.residuals**2, fit.fitted) ** 2))
 
 
 def tails(evidence: Evidence) -> list[Finding]:
@@ -160,15 +160,9 @@ def _series(evidence: Evidence) -> tuple[np.ndarray, str | None]:
 def _in_file_order(evidence: Evidence) -> Finding:
     """With no time column, alike neighbours still hint that the rows run in time."""
     design, residuals = evidence.design, evidence.fit.residuals
-    correlation = _correlation(residuals[1:], residuals[:-1])
+    correlation = measures.correlation(residuals[1:], residuals[:-1])
     steps = np.diff(design.actual)
     sorted_by_target = max(np.mean(steps >= 0), np.mean(steps <= 0)) > 0.85
     if len(design) < MIN_ROWS or sorted_by_target or correlation < STICKY_WARNING:
         return not_run("residuals.autocorrelation", "no_time")
     return Finding("residuals.autocorrelation", "note", facts={"correlation": correlation})
-
-
-def _correlation(a: np.ndarray, b: np.ndarray) -> float:
-    a, b = a - a.mean(), b - b.mean()
-    lengths = np.linalg.norm(a) * np.linalg.norm(b)
-    return float(a @ b / lengths) if lengths else 0.0

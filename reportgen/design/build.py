@@ -79,7 +79,6 @@ def build_design(table: Table, settings: Settings, as_typed: bool = False) -> De
         periods=periods,
         groups=groups,
         dropped=dropped,
-        automatic=casting.automatic,
         seed=settings.seed,
     )
 

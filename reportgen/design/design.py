@@ -37,7 +37,6 @@ class Design:
     periods: np.ndarray | None  # rank of each row's date
     groups: np.ndarray | None
     dropped: np.ndarray  # table positions that the user dropped
-    automatic: bool
     seed: int
 
     def __len__(self) -> int:
@@ -55,9 +54,8 @@ class Design:
             return []
         sample = self.table.frame.iloc[self.positions[self.sample]].dropna(subset=self.time)
         others = [name for name in self.recipe.columns if name != self.time]
-        return [name for name in self.recipe.columns if name not in others] + calendar_columns(
-            sample, self.time, others
-        )
+        trend = [self.time] if self.time in self.recipe.columns else []
+        return trend + calendar_columns(sample, self.time, others)
 
     @property
     def bounds(self) -> tuple[float | None, float | None]:

@@ -69,6 +69,10 @@ class Recipe:
                 found[column].append(term)
         return found
 
+    def partner_of(self, column: str) -> str | None:
+        """The first column that it interacts with."""
+        return next((other for other in columns_of(self.terms_with[column]) if other != column), None)
+
     def positions(self, terms: list[Term]) -> list[int]:
         return [i for term in terms for i in range(self.spans[term].start, self.spans[term].stop)]
 

@@ -6,7 +6,6 @@ from typing import Literal
 import numpy as np
 
 from reportgen.design import Variable
-from reportgen.design.terms import columns_of
 from reportgen.fit.importance import shares
 from reportgen.fit.ols import CLEAR, Estimate, Fit
 
@@ -99,8 +98,7 @@ def round_step(variable: Variable) -> float:
 def effects_of(fit: Fit, column: str, partner: str | None = None) -> list[Effect]:
     recipe = fit.design.recipe
     changes = _changes(fit, column)
-    partners = [other for other in columns_of(recipe.terms_with[column]) if other != column]
-    partner = partner or next(iter(partners), None)
+    partner = partner or recipe.partner_of(column)
     effects = []
     for shown, value in _settings(recipe.variables[partner]) if partner else [(None, 0.0)]:
         given = {partner: value} if partner else {}
@@ -128,14 +126,12 @@ def partial_effect(fit: Fit, column: str) -> list[tuple[float | str | None, np.n
         low, high = np.quantile(values[values != 0] if variable.kind == "year" else values, [0.01, 0.99])
         low, high = (low, high) if low < high else (variable.low, variable.high)
         points = np.linspace(low, high, CURVE_POINTS)
-    centre, scale = design.scaling
-    average = (centre + scale * fit.factors.whole[0] / fit.factors.whole[0, 0])[:-1]
-    partners = [other for other in columns_of(recipe.terms_with[column]) if other != column]
+    average, partner = fit.factors.means(fit.factors.whole), recipe.partner_of(column)
     lines = []
-    settings = _settings(recipe.variables[partners[0]]) if partners else [(None, 0.0)]
+    settings = _settings(recipe.variables[partner]) if partner else [(None, 0.0)]
     told = {effect.partner_value for effect in telling(fit, column, effects_of(fit, column))}
     for shown, value in sorted(settings, key=lambda setting: setting[0] not in told)[:PARTNER_LINES]:
-        weights, given = np.tile(average, (len(points), 1)), dict.fromkeys(partners[:1], value)
+        weights, given = np.tile(average, (len(points), 1)), {partner: value} if partner else {}
         for name, at in (*((name, np.full(len(points), value)) for name in given), (column, points)):
             slots = recipe.positions(recipe.terms_with[name])
             weights[:, slots] = recipe.at(name, at, given)[:, slots]

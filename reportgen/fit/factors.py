@@ -81,10 +81,14 @@ class Factors:
         beta[0] = (y[0] - x[0, 1:] @ beta[slots[1:]]) / x[0, 0]
         return self.average_absent_levels(self.design.unscaled(beta), parts)
 
+    def means(self, factor: np.ndarray) -> np.ndarray:
+        """(slots,): each column's average, in the data's units, over the rows behind a factor."""
+        centre, scale = self.design.scaling
+        return (centre + scale * factor[0] / factor[0, 0])[:-1]
+
     def average_absent_levels(self, coefficients: np.ndarray, parts: Sequence[int]) -> np.ndarray:
         """Give each level that those parts lack the average effect of the levels that they hold."""
-        recipe, (centre, scale), factor = self.design.recipe, self.design.scaling, self.union(parts)
-        means = centre + scale * factor[0] / factor[0, 0]
+        recipe, means = self.design.recipe, self.means(self.union(parts))
         for term, span in recipe.spans.items():
             levels = recipe.variables[term[0].column].levels
             if len(term) > 1 or span.stop - span.start != len(levels) - 1:

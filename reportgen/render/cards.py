@@ -5,7 +5,7 @@ from typing import Any
 
 from markupsafe import Markup
 
-from reportgen.findings import WORST_FIRST
+from reportgen.findings import ALARMS, RAISED
 from reportgen.render.text import as_text
 from reportgen.render.wording import Words
 
@@ -33,11 +33,11 @@ class Card:
 
     @property
     def is_alarm(self) -> bool:
-        return self.status != "note"
+        return self.status in ALARMS
 
 
 def is_raised(finding: Record) -> bool:
-    return finding["status"] in ("critical", "warning", "note")
+    return finding["status"] in RAISED
 
 
 def phrase(words: Words, finding: Record, part: str) -> Markup:
@@ -83,9 +83,9 @@ def cards(words: Words, findings: list[Record]) -> list[Card]:
 
 
 def report_card(words: Words, findings: list[Record]) -> list[Record]:
-    """A line for each check, the worst first: its status, its question and the answer."""
+    """A line for each check, from its worst finding, which comes first: status, question and answer."""
     lines: dict[str, Record] = {}
-    for finding in sorted(findings, key=lambda finding: WORST_FIRST.index(finding["status"])):
+    for finding in findings:
         if finding["check"] not in lines:
             question = phrase(words, finding, "question")
             lines[finding["check"]] = {"question": question, "answer": answer(words, finding)} | finding

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from reportgen.errors import ReportgenError, nearest
-from reportgen.findings import Finding, Verdict
+from reportgen.findings import ALARMS, Finding, Verdict
 from reportgen.output import format_of, refuse_overwriting, write_bytes
 from reportgen.render.cards import Card, cards, message, report_card
 from reportgen.render.charts.shapes import Chart
@@ -76,13 +76,9 @@ class Document(ABC):
             from reportgen.render.workbook import to_workbook
 
             return to_workbook(self._sheets())
-        return (
-            to_json(self._record)
-            if kind == "json"
-            else self.to_pdf()
-            if kind == "pdf"
-            else self._html.encode()
-        )
+        if kind == "json":
+            return to_json(self._record)
+        return self.to_pdf() if kind == "pdf" else self._html.encode()
 
     def page(self) -> Page:
         """The HTML with its charts still to be drawn, which another process can finish."""
@@ -104,7 +100,7 @@ class Document(ABC):
         return self._words.text(f"{Path(self._template).stem}.verdict", report=self._facts)
 
     def __repr__(self) -> str:
-        alarms = [f["check"] for f in self._facts["findings"] if f["status"] in ("critical", "warning")]
+        alarms = [f["check"] for f in self._facts["findings"] if f["status"] in ALARMS]
         summary = ", ".join([self.verdict, *dict.fromkeys(alarms)])
         return f"<{type(self).__name__} on {self._words.target!r}: {summary}>"
 

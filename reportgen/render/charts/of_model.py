@@ -135,10 +135,9 @@ class ModelCharts:
             curve = _ranges([], estimates, scale)
             x = _as_dates(points, variable.origin) if variable.origin else points
             layers.append(Line(x, curve.values, (curve.low, curve.high), self.partner(value), rank))
-        partners = [
-            p.column for term in fit.design.recipe.terms_with[column] for p in term if p.column != column
-        ]
-        return self.chart("partial", layers, size, x=column, y=target, partner=next(iter(partners), None))
+        return self.chart(
+            "partial", layers, size, x=column, y=target, partner=fit.design.recipe.partner_of(column)
+        )
 
     def partner(self, value: float | str | None) -> str | None:
         return None if value is None else self.level(value) if isinstance(value, str) else number(value, 4)
