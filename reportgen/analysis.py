@@ -7,7 +7,7 @@ from functools import cache, cached_property
 from threadpoolctl import ThreadpoolController
 
 from reportgen.alternatives import Chosen, Comparison, choose, compare
-from reportgen.checks import Evidence, is_ignored, refuse_unknown, run_checks
+from reportgen.checks import Evidence, is_ignored, run_checks
 from reportgen.design import Design, build_design
 from reportgen.findings import Finding, Verdict, verdict_of, worst_first
 from reportgen.fit import Fit, fit_ols
@@ -39,7 +39,6 @@ def _thread_pools() -> ThreadpoolController:
 
 
 def fit_table(table: Table, settings: Settings) -> Fit:
-    refuse_unknown(settings.ignore)
     return fit_ols(build_design(table, settings), settings.errors)
 
 

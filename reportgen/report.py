@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.analysis import Analysis, examine, fit_table, one_thread
+from reportgen.checks import refuse_unknown
 from reportgen.findings import Finding
 from reportgen.fit.fitted import adopt, is_statsmodels, to_statsmodels
 from reportgen.model import Model
@@ -43,6 +44,7 @@ def analyze(data: Any, target: str | None = None, **options: Any) -> "Report":
 def build_report(data: Any, settings: Settings, show: Callable[[str], None] = lambda step: None) -> "Report":
     """`show` is told each step as it begins."""
     check_look(settings)
+    refuse_unknown(settings.ignore)
     with one_thread():
         if is_statsmodels(data):
             fit, settings = adopt(data, settings)

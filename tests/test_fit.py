@@ -201,6 +201,19 @@ def test_two_unrelated_growing_series_have_no_clear_link():
     assert {d["columns"][0]: d["is_clear"] for d in report.to_dict()["drivers"]} == {"day": True, "a": False}
 
 
+def test_a_driver_that_acts_only_under_a_flag_has_its_terms_p_value():
+    table = sound().assign(on=lambda t: 1 * (t.b > 0), y=lambda t: t.y + 4 * t.c * t.on)
+    report = analyze(table, formula="a + c:on")
+    driver = next(d for d in report.to_dict()["drivers"] if d["columns"] == ["c"])
+    assert driver["is_clear"]
+    assert np.log(driver["p_value"]) == pytest.approx(np.log(report.coefficients.p_value["c:on"]))
+
+
+def test_a_mistyped_check_is_refused_for_a_fitted_result_too():
+    with pytest.raises(reportgen.ReportgenError, match="no check 'residual'"):
+        reportgen.analyze(smf.ols("y ~ a", sound()).fit(), ignore="residual")
+
+
 def test_twins_share_their_importance_and_an_idle_column_is_marked():
     table = sound(4000).assign(twin=lambda t: t.a + 0.6 * noise(4000), idle=noise(4000, 5))
     drivers = {d["columns"][0]: d for d in analyze(table).to_dict()["drivers"]}

@@ -58,7 +58,9 @@ def find_drivers(fit: Fit) -> list[Driver]:
     drivers = []
     for column, share in shares(fit).items():
         slots, effects = fit.slots_of(column), effects_of(fit, column)
-        p_value = effects[0].estimate.p_value if len(slots) == 1 and effects else fit.joint_p_value(slots)
+        # With one slot all effects share its test, except those that are zero by construction.
+        widest = max(effects, key=lambda effect: effect.estimate.std_error).estimate
+        p_value = widest.p_value if len(slots) == 1 else fit.joint_p_value(slots)
         drivers.append(
             Driver(column, share, fit.gain(slots) / total, p_value, effects, telling(fit, column, effects))
         )
