@@ -36,6 +36,13 @@ def _split(value: Any) -> tuple[str, ...]:
     return tuple(part.strip() for item in _listed(value) for part in str(item).split(",") if part.strip())
 
 
+def _rows(value: Any) -> tuple[Any, ...]:
+    """Text may list several rows; any other label, such as a date, stands as it is."""
+    return tuple(
+        row for item in _listed(value) for row in (_split(item) if isinstance(item, str) else [item])
+    )
+
+
 def _pairs(value: Any) -> dict[str, str]:
     pairs = value.items() if isinstance(value, Mapping) else (str(v).split("=", 1) for v in _listed(value))
     return {str(name).strip(): str(text).strip() for name, text in pairs}
@@ -69,7 +76,7 @@ COLUMN = Kind("one column name", "COL", _text)
 # Commas are split later, against the table's names, because a name may hold one.
 COLUMNS = Kind("column names", "COL,...", lambda value: tuple(map(str, _listed(value))), repeats=True)
 WORDS = Kind("a list of values", "A,B,...", _split, repeats=True)
-ROWS = Kind("row numbers", "N,...", lambda v: _split(v) if isinstance(v, str) else _listed(v), repeats=True)
+ROWS = Kind("row numbers", "N,...", _rows, repeats=True)
 PAIRS = Kind("pairs such as column=text", "COL=TEXT", _pairs, repeats=True)
 SWITCH = Kind("true or false", "", _checked(lambda value: value, lambda value: value in (True, False)))
 PATH = Kind("a path", "PATH", lambda value: Path(value).expanduser())
@@ -130,6 +137,9 @@ class Settings:
     logo: Path | None = option("Look", PATH, "PNG, JPEG or SVG image for the first page.")
     color: str = option("Look", COLOR, "Colour of charts and bars.", "#1f5a94")
     page_size: str = option("Look", _choice("a4", "letter"), "Paper size of the PDF.", "a4")
+    pdf_engine: str = option(
+        "Look", _choice("auto", "weasyprint", "plutoprint"), "What lays out the PDF.", "auto"
+    )
     template_dir: Path | None = option("Look", PATH, "Folder of templates that replace the built-in ones.")
 
     save_model: Path | None = option("Model file", PATH, "Write the model to this JSON file.")
