@@ -1,5 +1,6 @@
 """A file or a frame -> typed columns that keep their source row numbers."""
 
+from reportgen.table.lists import split_items
 from reportgen.table.load import load_table, read_table
 from reportgen.table.raw import MAX_CELLS
 from reportgen.table.sources import SUFFIXES
@@ -16,4 +17,5 @@ __all__ = [
     "fold",
     "load_table",
     "read_table",
+    "split_items",
 ]

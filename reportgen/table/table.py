@@ -10,6 +10,7 @@ import pandas as pd
 from reportgen.errors import ReportgenError, nearest
 
 Kind = Literal["number", "text", "boolean", "date", "empty"]
+Period = Literal["week", "month", "quarter", "half", "year"]
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,16 @@ class Column:
     order_assumed: bool = False  # day first and month first both fit every date
     decimal_assumed: str | None = None  # a cell such as "1,234" whose comma was taken for a thousands mark
     mixed_units: dict[str, str] = field(default_factory=dict)  # unit -> a cell; the column is then text
+    period: Period | None = None  # each date is the first day of such a period
+    is_clock: bool = False  # a time of day, in hours from midnight
+    # Each row's unit, where they differ and cannot be converted, as kmpl and km/kg.
+    cell_units: pd.Categorical | None = field(default=None, repr=False, compare=False)
+    list_separator: str | None = None  # what stands between the items, if cells list several
+    filled_down: int = 0  # blanks that took the label above them
+    below_limit: int = 0  # cells such as <5, read as half the limit
+    above_limit: int = 0  # cells such as >100, read as the limit
+    merged: dict[str, list[str]] = field(default_factory=dict)  # a level -> its other spellings
+    is_personal: bool = False  # the values identify people, and belong in no output
 
 
 @dataclass(frozen=True)
