@@ -173,6 +173,7 @@ class _Body:
                 delimiter=self.dialect.separator,
                 quote_char=self.dialect.quoted and '"',
                 ignore_empty_lines=False,
+                newlines_in_values=True,  # or the rows to skip would be counted as lines
             ),
             pyarrow.csv.ConvertOptions(
                 column_types=dict.fromkeys(names, _TEXT), null_values=[""], strings_can_be_null=True

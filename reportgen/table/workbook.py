@@ -18,9 +18,10 @@ from reportgen.table.text import fold
 def read_workbook(file: File, request: Request) -> RawTable:
     import python_calamine as calamine
 
+    merges = b"opendocument" not in file.read(100)  # calamine raises when asked for those of an ods
     try:
         with calamine.CalamineWorkbook.from_filelike(io.BytesIO(file.read())) as book:
-            sheet = _choose_sheet(book, request)
+            sheet = _choose_sheet(book, request, merges)
     except calamine.CalamineError as error:
         raise ReportgenError(
             f"Cannot open {file.name} as a workbook ({error}). Save it again as .xlsx, without a password."
@@ -28,7 +29,7 @@ def read_workbook(file: File, request: Request) -> RawTable:
     check_size(sheet.total_height + 1, sheet.total_width + 1)
     grid = sheet.to_python(skip_empty_area=False)
     header = find_header(grid[: HEAD_ROWS + (request.settings.header_row or 0)], request)
-    _fill_merged_labels(grid, sheet.merged_cell_ranges or [], header.last_row)
+    _fill_merged_labels(grid, sheet.merged_cell_ranges if merges else [], header.last_row)
     body = grid[header.last_row :]
     columns = [_column([row[i] for row in body]) for i in range(len(header.names))]
     rows = pd.RangeIndex(header.last_row + 1, len(grid) + 1)
@@ -36,19 +37,19 @@ def read_workbook(file: File, request: Request) -> RawTable:
     return trim_body(RawTable(header.names, columns, rows, source, header.skipped, units=header.units))
 
 
-def _choose_sheet(book: Any, request: Request) -> Any:
+def _choose_sheet(book: Any, request: Request, merges: bool) -> Any:
     """The one asked for, else the first visible table that holds the most of the sought columns."""
     names = book.sheet_names
     if given := request.settings.sheet:
         choices = {str(place): name for place, name in enumerate(names, 1)} | {fold(n): n for n in names}
         if fold(given) not in choices:
             raise ReportgenError(f"The workbook has no sheet {given!r}. {nearest(given, names)}")
-        return book.get_sheet_by_name(choices[fold(given)], load_merged_cells=True)
+        return book.get_sheet_by_name(choices[fold(given)], load_merged_cells=merges)
 
     visible = [about.name for about in book.sheets_metadata if about.visible == type(about.visible).Visible]
     ranked = []
     for name in visible or names:
-        sheet = book.get_sheet_by_name(name, load_merged_cells=True)
+        sheet = book.get_sheet_by_name(name, load_merged_cells=merges)
         ranked.append((_rank(sheet, request), sheet))
         if ranked[-1][0] == (len(request.sought), True, True):
             break

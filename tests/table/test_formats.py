@@ -43,7 +43,7 @@ WRITERS = {
     ".csv.gz": lambda frame, path: frame.to_csv(path, index=False),
     ".tsv": lambda frame, path: frame.to_csv(path, index=False, sep="\t"),
     ".xlsx": lambda frame, path: frame.to_excel(path, index=False),
-    ".ods": lambda frame, path: frame.to_excel(path, index=False),
+    ".ods": lambda frame, path: frame.to_excel(path, index=False, engine="odf"),
     ".xls": write_xls,
     ".parquet": pd.DataFrame.to_parquet,
     ".feather": pd.DataFrame.to_feather,
