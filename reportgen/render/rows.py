@@ -1,6 +1,7 @@
 """Write a table of rows, such as predictions, in the format that its file name asks for."""
 
 import codecs
+from contextlib import suppress
 from pathlib import Path
 
 import pandas as pd
@@ -9,6 +10,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from reportgen.output import format_of, replacing
+from reportgen.render.cells import NESTED, as_text, with_numbers
 
 ROW_FORMATS = ("csv", "tsv", "xlsx", "parquet", "jsonl")
 # A spreadsheet would run these as formulas; a sign before an amount or on its own is harmless.
@@ -22,25 +24,32 @@ def write_rows(rows: pd.DataFrame, path: Path) -> None:
         if kind == "xlsx":
             from reportgen.render.workbook import to_workbook
 
-            draft.write_bytes(to_workbook({"predictions": rows}))
+            draft.write_bytes(to_workbook({"predictions": with_numbers(rows, among_words=True)}))
         elif kind == "jsonl":
-            rows.to_json(
+            with_numbers(rows, among_words=True).to_json(
                 draft, orient="records", lines=True, date_format="iso", double_precision=15, force_ascii=False
             )
         elif kind == "parquet":
-            _to_arrow(rows).to_pandas().to_parquet(draft, index=False)
+            from pyarrow import parquet
+
+            with draft.open("wb") as file:
+                parquet.write_table(_to_arrow(with_numbers(rows, among_words=False), nests=True), file)
         else:
-            _write_delimited(_to_arrow(rows), draft, "\t" if kind == "tsv" else ",")
+            _write_delimited(_to_arrow(rows, nests=False), draft, "\t" if kind == "tsv" else ",")
 
 
-def _to_arrow(rows: pd.DataFrame) -> pa.Table:
-    """A workbook's column may mix numbers and words, which Arrow holds only as text."""
-    mixed = [
-        name
-        for name in rows
-        if rows[name].dtype == object and pd.api.types.infer_dtype(rows[name]).startswith("mixed")
-    ]
-    return pa.Table.from_pandas(rows.astype(dict.fromkeys(mixed, "str")), preserve_index=False)
+def _to_arrow(rows: pd.DataFrame, nests: bool) -> pa.Table:
+    """`nests` says whether the format can hold a list or bytes in a cell."""
+    return pa.table([_column(cells, nests) for _, cells in rows.items()], list(map(str, rows.columns)))
+
+
+def _column(cells: pd.Series, nests: bool) -> pa.Array:
+    """Text, where no one type holds every cell: a workbook's column may mix numbers, dates and words."""
+    is_mixed = pd.api.types.infer_dtype(cells) in ("mixed", "mixed-integer", "bytes")
+    if not is_mixed or (nests and all(isinstance(cell, (*NESTED, bytes)) for cell in cells.dropna())):
+        with suppress(pa.ArrowException, OverflowError):
+            return pa.array(cells, from_pandas=True)
+    return pa.array(cells.map(as_text, na_action="ignore"), pa.large_string(), from_pandas=True)
 
 
 def _write_delimited(table: pa.Table, path: Path, separator: str) -> None:
