@@ -2,11 +2,13 @@
 
 import functools
 import inspect
+import sys
 from collections.abc import Callable
 from typing import Annotated, Any
 
 import typer
 
+from reportgen.cli.repeats import one_value, refuse_opposite_switches, repeatable, takes_one_value
 from reportgen.errors import ReportgenError
 from reportgen.settings import OPTIONS, SWITCH, Settings
 
@@ -21,10 +23,12 @@ def takes(*wanted: str) -> Callable[[Command], Command]:
 
         @functools.wraps(command)
         def run(**given: Any) -> None:
-            options = {
-                name: value for name in ("config", *names) if (value := given.pop(name)) not in (None, [])
-            }
             try:
+                refuse_opposite_switches(sys.argv)
+                given |= {name: one_value(flag, given[name]) for name, flag in single.items()}
+                options = {
+                    name: value for name in ("config", *names) if (value := given.pop(name)) not in (None, [])
+                }
                 command(options=options, **given)
             except ReportgenError as error:
                 _refuse(str(error))
@@ -34,8 +38,10 @@ def takes(*wanted: str) -> Callable[[Command], Command]:
         own = [p for p in inspect.signature(command).parameters.values() if p.name != "options"]
         config = typer.Option(metavar="FILE", help="TOML file of options; a flag beats the file.")
         added = [_keyword("config", Annotated[str | None, config]), *map(_parameter, names)]
-        run.__signature__ = inspect.Signature([*own, *added])  # type: ignore[attr-defined]
-        run.__annotations__ = {parameter.name: parameter.annotation for parameter in [*own, *added]}
+        single = {p.name: p for p in [*own, *added] if takes_one_value(p)}
+        parameters = [repeatable(p) if p.name in single else p for p in [*own, *added]]
+        run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
         return run
 
     return decorate
