@@ -1,5 +1,6 @@
 """Write a file whole or not at all."""
 
+import re
 import secrets
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -48,6 +49,11 @@ def format_of(path: Path, allowed: Sequence[str] = REPORT_FORMATS) -> str:
         endings = ", ".join(f".{ending}" for ending in allowed)
         raise ReportgenError(f"Cannot write {path}: name a file that ends in one of {endings}.")
     return kind
+
+
+def encodable(text: str) -> str:
+    """A file's name need not be UTF-8. Its other bytes are spelled out, so that two names stay apart."""
+    return re.sub("[\udc80-\udcff]", lambda byte: f"%{ord(byte[0]) & 0xFF:02X}", text)
 
 
 def table_stem(table: str | Path) -> str:

@@ -1,6 +1,7 @@
 """Set up a process that works for us. This module is light, so that it runs before any slow import."""
 
 import gc
+import multiprocessing
 import os
 import signal
 import threading
@@ -20,17 +21,22 @@ def collect_rarely() -> None:
 
 def become_helper(*modules: str) -> None:
     """Leave Ctrl-C to the parent, end with it even if it is killed, and import `modules` once."""
-
-    def watch(first_parent: int) -> None:
-        while os.getppid() == first_parent:
-            time.sleep(0.5)
-        os._exit(1)
-
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=watch, args=[os.getppid()], daemon=True).start()
+    threading.Thread(target=_end_with_parent, daemon=True).start()
     gc.disable()
     for module in modules:
         import_module(module)
     gc.freeze()
     collect_rarely()
     gc.enable()
+
+
+def _end_with_parent() -> None:
+    parent = multiprocessing.parent_process()
+    assert parent is not None
+    if parent.sentinel is not None:
+        parent.join()  # the system's idea of the parent may be a fork server, and on Windows never changes
+    else:  # loky gives no sentinel
+        while os.getppid() == parent.pid:
+            time.sleep(0.5)
+    os._exit(1)

@@ -1,9 +1,13 @@
 """Batches on local processes, and on a real Dask cluster on loopback."""
 
+import io
 import json
+import os
+import pickle
 import subprocess
 import sys
 import time
+from pathlib import PurePath
 
 import distributed
 import numpy as np
@@ -13,7 +17,11 @@ import pytest
 
 import reportgen
 from reportgen import ReportgenError, analyze_many
-from samples import EXAMPLES, analyze, sound
+from reportgen.batch.jobs import Job
+from reportgen.batch.worker import run_job
+from reportgen.settings import Settings
+from reportgen.table import load_table
+from samples import EXAMPLES, analyze, pdf_pages, sound
 
 
 def write(folder, names):
@@ -134,6 +142,56 @@ def test_a_script_needs_no_main_guard(tmp_path):
         [sys.executable, "run.py"], cwd=tmp_path, capture_output=True, text=True, timeout=120, check=False
     )
     assert (done.stdout, done.stderr) == ("2\n", "")
+
+
+def test_a_pdf_that_fails_costs_no_other_file_and_is_tried_again(tmp_path):
+    symbol, script = "\U0010fff0", "\U00018b00\U00018b01"  # no font has them
+    tables = {name: sound(60).rename(columns={"a": f"a{name}"}) for name in (symbol, script)}
+    summary = analyze_many(tables, "y", out=tmp_path, format="pdf,html,json", jobs=1).set_index("name")
+    whole, partial = (summary.files[name].split() for name in tables)
+    assert "[U+10FFF0]" in pdf_pages((tmp_path / whole[0]).read_bytes())[0] and pd.isna(summary.error[symbol])
+    assert [name.rpartition(".")[2] for name in partial] == ["html", "json"]
+    assert summary.error[script].startswith("No PDF: No installed font") and summary.rows[script] == 60
+    assert set(reports(tmp_path)) == {*whole, *partial}
+    again = analyze_many(tables, "y", out=tmp_path, format="pdf,html,json", jobs=1).set_index("name")
+    assert again.error[script] == summary.error[script]
+
+
+def test_a_batch_runs_in_a_daemon_process(tmp_path):
+    write(tmp_path, ["a.csv", "b.csv"])
+    script = """
+import multiprocessing, reportgen
+with multiprocessing.Pool(1) as pool:
+    print(pool.apply(reportgen.analyze_many, ["*.csv", "y"], {"format": "json"}).rows.tolist())
+"""
+    done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, check=False)
+    assert done.stdout.strip() == b"[120, 120]"
+
+
+@pytest.mark.parametrize("is_loaded", [False, True])
+def test_what_travels_to_another_system_holds_no_path(tmp_path, is_loaded):
+    class OtherSystem(pickle.Unpickler):
+        def find_class(self, module, name):
+            found = super().find_class(module, name)
+            assert not (isinstance(found, type) and issubclass(found, PurePath))
+            return found
+
+    write(tmp_path, ["a.csv"])
+    (tmp_path / "logo.svg").write_text("<svg/>")
+    settings = Settings.of(target="y", logo=tmp_path / "logo.svg", template_dir=EXAMPLES / "templates")
+    data = load_table(tmp_path / "a.csv", settings) if is_loaded else tmp_path / "a.csv"
+    job = Job("a", "a", data, settings, ("html",))
+    arrived = OtherSystem(io.BytesIO(pickle.dumps(job.packed()))).load()
+    assert run_job(arrived).contents["html"] == run_job(job).contents["html"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
+def test_file_names_need_not_be_utf8(tmp_path):
+    write(tmp_path, [os.fsdecode(b"in/caf\xe9.csv"), os.fsdecode(b"in/caf\xe8.csv"), "in/plain.csv"])
+    summary = analyze_many(tmp_path / "in", "y", out=tmp_path / "out", format="html,json", jobs=1)
+    assert sorted(summary.name) == ["caf%E8.csv", "caf%E9.csv", "plain.csv"]
+    assert "plain-report.html" in reports(tmp_path / "out")
+    assert "caf%E9.csv" in (tmp_path / "out/index.html").read_text("utf-8")
 
 
 @pytest.fixture

@@ -1,11 +1,13 @@
 """The command, run as a user runs it."""
 
 import json
+import multiprocessing
 import shlex
 import shutil
 import subprocess
 import sys
 
+import psutil
 import pytest
 
 import reportgen
@@ -63,15 +65,83 @@ def test_bad_input_gets_one_line_and_leaves_nothing(command, tmp_path, arguments
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
 
 
-def test_without_pango_html_works_and_pdf_says_what_to_install(command, tmp_path):
-    (tmp_path / "weasyprint.py").write_text("raise OSError('cannot load library libpango-1.0-0')")
-    done = command("report", EXAMPLES / "stores.csv", "--target", "sales", env={"PYTHONPATH": str(tmp_path)})
-    assert (
-        (done.returncode, done.stderr.count("\n")) == (2, 1)
-        and "install" in done.stderr
-        and "Pango" in done.stderr
-    )
-    assert [path.suffix for path in tmp_path.glob("stores-report.*")] == [".html"]
+def test_two_formulas_both_act(command, tmp_path):
+    sound(100).to_csv(tmp_path / "t.csv", index=False)
+    formulas = ["--formula", ". + a^2", "--formula", "log(y) ~ . + b:c", "--formula=-region"]
+    assert command("report", "t.csv", *formulas, "--seed", 1, "--seed", 1, "-o", "r.json").stderr == ""
+    joined = reportgen.analyze(tmp_path / "t.csv", formula="log(y) ~ . + a^2 + b:c - region", seed=1)
+    saved = json.loads((tmp_path / "r.json").read_text("utf-8"))
+    assert saved["model"]["coefficients"] == joined.to_dict()["model"]["coefficients"]
+    assert len(joined.coefficients) == 6
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("report t.csv --formula y~a --formula log(y)~b", "different targets, 'y' and 'log(y)'"),
+        ("report t.csv --target y --target a", "--target takes one value, but got 'y' and 'a'"),
+        ("report t.csv --intercept --no-intercept", "--intercept and --no-intercept contradict"),
+        ("batch t.csv -o out --jobs 1 --jobs 2", "--jobs takes one value"),
+        ("predict m.json t.csv -o a.csv -o b.csv", "--output takes one value"),
+    ],
+)
+def test_a_flag_with_two_values_is_refused(command, arguments, message):
+    done = command(*arguments.split())
+    assert done.returncode == 2 and message in done.stderr
+
+
+KILL_AT_LAYOUT = """
+import os, pathlib, signal
+from reportgen.render.pdf_weasyprint import WeasyPrint
+
+def to_pdf(engine, html, real=WeasyPrint.to_pdf):
+    if "<main" in html and (lives := list(pathlib.Path().glob("kill*"))):
+        lives[0].unlink()
+        os.kill(os.getpid(), signal.SIGKILL)
+    return real(engine, html)
+
+WeasyPrint.to_pdf = to_pdf
+"""
+
+
+@pytest.mark.parametrize(
+    ("arguments", "kills", "status", "endings"),
+    [
+        ("report -o r.pdf -o r.html -o r.json", 1, 0, [".html", ".json", ".pdf"]),
+        ("report -o r.pdf -o r.html -o r.json", 2, 2, [".html", ".json"]),
+        ("batch -o . --format pdf,json", 1, 1, [".json"]),
+    ],
+)
+def test_a_killed_renderer_costs_at_most_the_pdf(command, tmp_path, arguments, kills, status, endings):
+    sound(60).to_csv(tmp_path / "rows.tsv", index=False)
+    (tmp_path / "sitecustomize.py").write_text(KILL_AT_LAYOUT)
+    for number in range(kills):
+        (tmp_path / f"kill{number}").touch()
+    done = command(*arguments.split(), "rows.tsv", "--target", "y", env={"PYTHONPATH": str(tmp_path)})
+    assert done.returncode == status and ("was killed" in done.stdout + done.stderr) == bool(status)
+    assert sorted(path.suffix for path in tmp_path.glob("r*") if path.suffix != ".tsv") == endings
+    assert not list(tmp_path.glob("kill*"))
+
+
+@pytest.mark.parametrize("start_method", multiprocessing.get_all_start_methods())
+def test_a_killed_command_leaves_no_process(start_method):
+    script = f"""
+import multiprocessing, os, sys
+from reportgen.cli.helper import Helper
+multiprocessing.set_start_method({start_method!r})
+helper = Helper()
+print(helper.begin(os.getpid)(), flush=True)
+sys.stdin.read()
+"""
+    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    with subprocess.Popen([sys.executable, "-c", script], **pipes) as parent:
+        helper = psutil.Process(int(parent.stdout.readline()))
+        parent.kill()
+        try:
+            parent.communicate(timeout=20)  # its pipes close when the last process that shares them ends
+        except subprocess.TimeoutExpired:
+            helper.kill()
+            pytest.fail("the helper outlived the command")
 
 
 def test_inspect_shows_names_as_typed_and_no_escape_codes(command, tmp_path):

@@ -1,11 +1,13 @@
 """One report's work order and its outcome. Both travel between processes and machines."""
 
 import hashlib
+import os
 from dataclasses import dataclass, field, replace
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
 
 from reportgen.errors import ReportgenError
+from reportgen.output import encodable
 from reportgen.settings import Settings
 from reportgen.table import Table
 from reportgen.version import VERSION
@@ -18,11 +20,11 @@ TEMPLATE_ENDINGS = (".html", ".css", ".toml", ".svg", ".txt", ".j2", ".jinja")
 class Job:
     name: str  # as the index shows it
     key: str  # tells this input from every other, from one run to the next
-    data: Path | Table
+    data: Path | Table | str  # a packed job has a file's name in place of its path
     settings: Settings
     formats: tuple[str, ...]
     references: dict[str, str] | None = None  # for segments: the level that each category is compared with
-    carried: dict[str, bytes] = field(default_factory=dict)  # files for a worker on another machine
+    carried: dict[str, bytes] | None = None  # files for a worker on another machine
 
     def fingerprint(self) -> str:
         """Changes whenever the report would."""
@@ -34,31 +36,36 @@ class Job:
             )
         for name, path in self._files().items():
             with _opened(path) as file:
-                digest.update(name.encode() + hashlib.file_digest(file, "sha256").digest())
+                digest.update(os.fsencode(name) + hashlib.file_digest(file, "sha256").digest())
         return digest.hexdigest()
 
     def packed(self) -> "Job":
-        """With the content of every file that it needs."""
+        """With the content of every file that it needs, and no Path, which another system cannot unpickle."""
         carried = {}
         for name, path in self._files().items():
             with _opened(path) as file:
                 carried[name] = file.read()
-        return replace(self, carried=carried)
+        options = vars(self.settings).items()
+        names: dict[str, Any] = {name: path.name for name, path in options if isinstance(path, PurePath)}
+        data = self.data.name if isinstance(self.data, Path) else self.data
+        if isinstance(data, Table):
+            data = replace(data, source=replace(data.source, path=None))
+        return replace(self, data=data, settings=replace(self.settings, **names), carried=carried)
 
     def unpacked(self, folder: Path) -> "Job":
         """With its carried files written into `folder`, and its paths pointing there."""
-        if not self.carried:
+        if self.carried is None:
             return self
         for name, content in self.carried.items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_bytes(content)
         logo, templates = self.settings.logo, self.settings.template_dir
         if templates:
-            templates = folder / "templates" / templates.name
+            templates = folder / "templates" / templates
             templates.mkdir(parents=True, exist_ok=True)
-        settings = replace(self.settings, logo=logo and folder / "logo" / logo.name, template_dir=templates)
-        data = folder / "table" / self.data.name if isinstance(self.data, Path) else self.data
-        return replace(self, data=data, settings=settings, carried={})
+        settings = replace(self.settings, logo=logo and folder / "logo" / logo, template_dir=templates)
+        data = folder / "table" / self.data if isinstance(self.data, str) else self.data
+        return replace(self, data=data, settings=settings, carried=None)
 
     def _files(self) -> dict[str, Path]:
         files = {f"table/{self.data.name}": self.data} if isinstance(self.data, Path) else {}
@@ -94,13 +101,18 @@ class Outcome:
 
     @classmethod
     def failure(cls, name: str, cause: object) -> "Outcome":
-        return cls(name, "failed", error=str(cause))
+        return cls(name, "failed", error=encodable(str(cause)))
 
 
 @dataclass(frozen=True)
 class Result:
     outcome: Outcome
     contents: dict[str, bytes] = field(default_factory=dict)  # by format
+
+    def lacking(self, kind: str, cause: str) -> "Result":
+        """With the reason why one format is not among its files. The verdict stands."""
+        error = " ".join(filter(None, [self.outcome.error, f"No {kind.upper()}: {encodable(cause)}"]))
+        return replace(self, outcome=replace(self.outcome, error=error))
 
 
 def _opened(path: Path) -> Any:

@@ -94,7 +94,7 @@ class Ledger:
 
 
 def _id(job: Job) -> str:
-    return hashlib.sha256(job.key.encode(errors="replace")).hexdigest()[:24]
+    return hashlib.sha256(job.key.encode(errors="surrogatepass")).hexdigest()[:24]
 
 
 def _folded(stem: str) -> str:

@@ -17,7 +17,7 @@ from reportgen.batch.runners import run_locally, run_on_dask
 from reportgen.design.build import dropped_rows
 from reportgen.design.roles import target_of
 from reportgen.errors import ReportgenError
-from reportgen.output import REPORT_FORMATS
+from reportgen.output import REPORT_FORMATS, encodable
 from reportgen.render.page import check_look
 from reportgen.settings import WORDS, Settings
 from reportgen.table import load_table
@@ -67,7 +67,7 @@ def run_batch(
         tuple(dict.fromkeys(kind.lower() for kind in WORDS.parse(format))),
     )
     _refuse_bad_usage(settings, formats, processes, options)
-    inputs = find_inputs(tables, out)
+    inputs = [replace(given, name=encodable(given.name)) for given in find_inputs(tables, out)]
     plan = (
         _by_segment(inputs, by, formats, options)
         if by

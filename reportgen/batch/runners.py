@@ -1,10 +1,12 @@
 """Run jobs on local processes or on Dask. Each runner takes a new job only when it has room for it."""
 
+import multiprocessing
 import time
 import warnings
 from collections.abc import Generator, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, wait
 from contextlib import ExitStack
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
@@ -20,10 +22,19 @@ WORKER_MODULES = ("reportgen.batch.summary", "reportgen.render.charts.drawing")
 CONNECT_SECONDS = 10
 KILLED = "Its worker was killed, most often for lack of memory. Run again, perhaps with fewer --jobs."
 
+Results = Generator[tuple[Job, Result], None, None]
 
-def run_locally(jobs: Iterator[Job], processes: int | None) -> Generator[tuple[Job, Result], None, None]:
+
+def run_locally(jobs: Iterator[Job], processes: int | None) -> Results:
+    if multiprocessing.current_process().daemon:  # such as a Celery or Dask worker; it may have no children
+        return ((job, run_job(job)) for job in jobs)
+    return _run_on_processes(jobs, processes or cpu_count())
+
+
+def _run_on_processes(jobs: Iterator[Job], processes: int) -> Results:
     """Each process is a pool of its own, so that its death takes only its own table with it."""
     running: dict[Any, tuple[Job, ProcessPoolExecutor]] = {}
+    lost_pdfs: set[str] = set()
     with ExitStack() as pools:
 
         def stop(pool: ProcessPoolExecutor) -> None:
@@ -43,17 +54,24 @@ def run_locally(jobs: Iterator[Job], processes: int | None) -> Generator[tuple[J
             except BrokenExecutor:
                 start(job)
 
-        for job in islice(jobs, processes or cpu_count()):
+        for job in islice(jobs, processes):
             start(job)
         while running:
             for future in wait(running, return_when=FIRST_COMPLETED).done:
                 job, pool = running.pop(future)
+                others = tuple(kind for kind in job.formats if kind != "pdf")
+                if isinstance(future.exception(), BrokenExecutor) and others not in ((), job.formats):
+                    lost_pdfs.add(job.key)  # the PDF's engine may be what killed it
+                    start(replace(job, formats=others))
+                    continue
                 for following in islice(jobs, 1):
                     start(following, pool)
-                yield job, _result(job, future, BrokenExecutor)
+                result = _result(job, future, BrokenExecutor)
+                is_partial = job.key in lost_pdfs and result.contents
+                yield job, result.lacking("pdf", KILLED) if is_partial else result
 
 
-def run_on_dask(jobs: Iterator[Job], client: Any) -> Generator[tuple[Job, Result], None, None]:
+def run_on_dask(jobs: Iterator[Job], client: Any) -> Results:
     """`client` is a Dask client, or a scheduler's address. Dask itself reruns a lost worker's job."""
     try:
         import distributed

@@ -16,15 +16,20 @@ def run_job(job: Job) -> Result:
         job = job.unpacked(Path(folder))
         try:
             report = build_report(job.data, job.settings)
-            return Result(summarize(job, report), {kind: report.encoded(kind) for kind in job.formats})
-        except ReportgenError as error:
-            return Result(Outcome.failure(job.name, _without_folders(str(error), job)))
+            result = Result(summarize(job, report))
         except Exception as error:  # whatever it is, the other tables go on
-            return Result(Outcome.failure(job.name, _without_folders(f"Unexpected {error!r}", job)))
+            return Result(Outcome.failure(job.name, _cause(error, job)))
+        for kind in job.formats:
+            try:
+                result.contents[kind] = report.encoded(kind)
+            except Exception as error:  # and so do the other formats
+                result = result.lacking(kind, _cause(error, job))
+        return result if result.contents else Result(Outcome.failure(job.name, result.outcome.error))
 
 
-def _without_folders(message: str, job: Job) -> str:
+def _cause(error: Exception, job: Job) -> str:
     """The index is sent on like a report, so it holds no local path."""
+    message = str(error) if isinstance(error, ReportgenError) else f"Unexpected {error!r}"
     for path in (job.data, job.settings.logo, job.settings.template_dir):
         if isinstance(path, Path):
             message = message.replace(str(path), path.name)

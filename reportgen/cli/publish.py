@@ -1,80 +1,85 @@
 """Write a report's files, with a second process that loads the drawing libraries meanwhile."""
 
-import multiprocessing
-from collections.abc import Sequence
-from concurrent.futures import ProcessPoolExecutor
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 import typer
 
 from reportgen.cli import terminal
+from reportgen.cli.helper import Helper
 from reportgen.errors import ReportgenError
 from reportgen.output import format_of, refuse_overwriting, table_stem, write_bytes
-from reportgen.processes import become_helper
 from reportgen.render import pdf
 from reportgen.settings import Settings
 
 if TYPE_CHECKING:
     from reportgen.render.document import Document
 
+DRAWN = ("html", "pdf")
+ORDER = ("json", "xlsx", *DRAWN)  # the first two are made while the charts are drawn
+
 
 class Publisher(ExitStack):
     """Enter it before importing the analysis, so that both processes import at once."""
 
     def __init__(
-        self, table: str, outputs: list[Path] | None, kind: str, others: Sequence[str | Path | None]
+        self,
+        table: str,
+        outputs: list[Path] | None,
+        kind: str,
+        others: Sequence[str | Path | None],
+        pdf_engine: str = "auto",
     ) -> None:
         super().__init__()
-        default = [Path(f"{table_stem(table)}-{kind}.{ending}") for ending in ("html", "pdf")]
-        # The PDF comes last, so that the other files are there even if it cannot be made.
-        self.paths = sorted(dict.fromkeys(outputs or default), key=lambda path: format_of(path) == "pdf")
-        self.formats = set(map(format_of, self.paths))
+        default = [Path(f"{table_stem(table)}-{kind}.{ending}") for ending in DRAWN]
+        self.paths = list(dict.fromkeys(outputs or default))
+        self.formats, self.pdf_engine = set(map(format_of, self.paths)), pdf_engine
         for path in self.paths:
             refuse_overwriting(path, [Path(table), *(Path(other) for other in others if other)])
 
     def __enter__(self) -> Self:
-        if self.formats & {"html", "pdf"}:
-            self.helper = ProcessPoolExecutor(
-                1, initializer=become_helper, initargs=("reportgen.render.charts.drawing",)
-            )
-            self.callback(_stop, self.helper)
-            self.helper.submit(_warm_up, "pdf" in self.formats)
+        if self.formats.intersection(DRAWN):
+            self.helper = Helper("reportgen.render.charts.drawing")
+            self.callback(self.helper.stop)
+            self.helper.begin(_warm_up, self.pdf_engine if "pdf" in self.formats else None)
         self.show = self.enter_context(terminal.working("Starting"))
         return self
 
     def publish(self, document: "Document", settings: Settings) -> None:
+        """A file that cannot be made costs no other."""
         written = [settings.save_model] if settings.save_model and hasattr(document, "model") else []
+        makers: dict[str, Callable[[], bytes]] = {
+            kind: partial(document.encoded, kind) for kind in self.formats
+        }
+        failures = []
         try:
             self.show("Writing the report")
-            html = self.helper.submit(document.page().html).result() if self.formats & {"html", "pdf"} else ""
-            for path in self.paths:
-                write_bytes(path, self._content(document, html, format_of(path)))
-                written.append(path)
+            if self.formats.intersection(DRAWN):
+                html = self.helper.begin(document.page().html)
+                makers["html"] = lambda: html().encode()
+                makers["pdf"] = lambda: self.helper.begin(pdf.to_pdf, html(), settings.pdf_engine)()
+            for path in sorted(self.paths, key=lambda path: ORDER.index(format_of(path))):
+                try:
+                    write_bytes(path, makers[format_of(path)]())
+                    written.append(path)
+                except ReportgenError as error:
+                    failures.append(error)
         finally:
             self.close()
             if written:
                 terminal.show_verdict(document, written)
+        if failures:
+            raise ReportgenError(" ".join(dict.fromkeys(map(str, failures))))
         raise typer.Exit(terminal.fails(document.verdict, settings.fail_on))
 
-    def _content(self, document: "Document", html: str, kind: str) -> bytes:
-        if kind == "pdf":
-            return self.helper.submit(pdf.to_pdf, html).result()
-        return html.encode() if kind == "html" else document.encoded(kind)
 
-
-def _warm_up(for_pdf: bool) -> None:
+def _warm_up(pdf_engine: str | None) -> None:
     from reportgen.render.charts import drawing
 
     drawing.warm_up()
-    if for_pdf:
+    if pdf_engine:
         with suppress(ReportgenError):  # told when the PDF is asked for
-            pdf.to_pdf("<p>a <b>b</b> <i>c</i> <code>d</code>")
-
-
-def _stop(helper: ProcessPoolExecutor) -> None:
-    """It holds nothing to save, so bad input need not wait for its imports."""
-    for process in multiprocessing.active_children():
-        process.kill()
-    helper.shutdown(cancel_futures=True)
+            pdf.warm_up(pdf_engine)

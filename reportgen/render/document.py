@@ -15,7 +15,7 @@ from reportgen.output import format_of, refuse_overwriting, write_bytes
 from reportgen.render.cards import Card, cards, message, report_card
 from reportgen.render.charts.shapes import Chart
 from reportgen.render.page import Page, compose
-from reportgen.render.pdf import to_pdf
+from reportgen.render.pdf import RENDERING, to_pdf
 from reportgen.render.plain import to_json
 from reportgen.render.wording import Words
 
@@ -61,7 +61,7 @@ class Document(ABC):
         return self._html
 
     def to_pdf(self) -> bytes:
-        return to_pdf(self._html)
+        return to_pdf(self._html, self._words.settings.pdf_engine)
 
     def save(self, path: str | Path) -> Path:
         """Write a .pdf, .html, .json or .xlsx file, whole or not at all."""
@@ -117,7 +117,8 @@ class Document(ABC):
 
     @cached_property
     def _html(self) -> str:
-        return self.page().html()
+        with RENDERING:
+            return self.page().html()
 
     @cached_property
     def _charts(self) -> dict[str, Chart]:

@@ -1,65 +1,73 @@
-"""HTML to PDF through WeasyPrint, fetching nothing."""
+"""HTML to PDF, with the engine that loads on this machine, and with no character shown as a box."""
 
-import contextlib
-import io
-import logging
-import sys
+import base64
+import re
 import threading
-import warnings
+import unicodedata
+from collections import defaultdict
 from functools import cache
-from typing import Any
 
 from reportgen.errors import ReportgenError
+from reportgen.render.pdf_plutoprint import PlutoPrint
+from reportgen.render.pdf_weasyprint import WeasyPrint
 
-PANGO = {
-    "darwin": "brew install pango",
-    "win32": "install MSYS2, then run: pacman -S mingw-w64-x86_64-pango",
-}.get(sys.platform, "sudo apt install libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-subset0 (or dnf: pango)")
 FONTS = "Noto Sans CJK SC for Chinese (sudo apt install fonts-noto-cjk), or the Noto font of that script"
-_LOCK = threading.Lock()  # Pango's font map serves one thread at a time
+CHART = re.compile(r"(?<=data:image/svg\+xml;base64,)[A-Za-z0-9+/]+=*")
+UNSEEN = ("Zs", "Zl", "Zp", "Cc", "Cf", "Cs")  # Unicode's categories of spaces and controls
+# The engines' fonts serve one thread at a time, and so do Python's warning filters.
+RENDERING = threading.RLock()
+_WITH_FONT: defaultdict[str, set[str]] = defaultdict(set)  # by engine
+
+
+def to_pdf(html: str, engine: str = "auto") -> bytes:
+    with RENDERING:
+        missing = _without_font(_characters(html), engine)
+        letters = sorted(filter(str.isalpha, missing))
+        if len(letters) > 1:
+            raise ReportgenError(
+                f"No installed font has the characters {' '.join(letters[:5])}, so the PDF would "
+                f"show boxes. Install {FONTS}; HTML works without it."
+            )
+        return load_engine(engine).to_pdf(_spelled_out(html, missing) if missing else html)
+
+
+def warm_up(engine: str) -> None:
+    """Pay for the engine's imports and fonts ahead of time."""
+    to_pdf("<p>a <b>b</b> <i>c</i> <code>d</code> ✓ ✕ · × − – … ² “ ” ’", engine)
 
 
 @cache
-def engine() -> tuple[Any, Any]:
-    """WeasyPrint and its fonts, loaded once."""
+def load_engine(name: str) -> WeasyPrint | PlutoPrint:
+    if name != "auto":
+        return WeasyPrint() if name == "weasyprint" else PlutoPrint()
     try:
-        # Without Pango it prints a page of advice, and without optional libraries it warns.
-        with contextlib.redirect_stdout(io.StringIO()), warnings.catch_warnings(action="ignore"):
-            import weasyprint
-            from weasyprint.text.fonts import FontConfiguration
-    except OSError:
-        raise ReportgenError(
-            f"PDF output needs the Pango library; HTML works without it. To get it: {PANGO}"
-        ) from None
-    return weasyprint, FontConfiguration()
+        return load_engine("weasyprint")
+    except ReportgenError:
+        return load_engine("plutoprint")
 
 
-class _MissingLetters(logging.Handler):
-    def __init__(self) -> None:
-        super().__init__()
-        self.letters: dict[str, None] = {}
-
-    def emit(self, record: logging.LogRecord) -> None:
-        if ".notdef" in str(record.msg) and isinstance(record.args, tuple):
-            self.letters[str(record.args[0])] = None
+def _without_font(characters: set[str], engine: str) -> set[str]:
+    untried = sorted(characters - _WITH_FONT[engine])
+    missing = load_engine(engine).without_font(untried) if untried else set()
+    _WITH_FONT[engine] |= characters - missing
+    return missing
 
 
-def to_pdf(html: str) -> bytes:
-    weasyprint, fonts = engine()
-    logger, missing = logging.getLogger("weasyprint"), _MissingLetters()
-    with _LOCK, warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-        # It logs every screen-only style that it skips, which is no news for the user's log.
-        logger.addHandler(missing)
-        propagates, logger.propagate = logger.propagate, False
-        try:
-            fetcher = weasyprint.urls.URLFetcher(allowed_protocols={"data"})
-            content = weasyprint.HTML(string=html, url_fetcher=fetcher).write_pdf(font_config=fonts)
-        finally:
-            logger.removeHandler(missing)
-            logger.propagate = propagates
-    if missing.letters:
-        raise ReportgenError(
-            f"No installed font has the characters {' '.join(list(missing.letters)[:5])}, so the PDF would "
-            f"show boxes. Install {FONTS}; HTML works without it."
-        )
-    return content
+def _characters(html: str) -> set[str]:
+    """Those of the page and its charts that a font may lack."""
+    found = set(html).union(*map(_decoded, CHART.findall(html)))
+    return {one for one in found if not one.isascii() and unicodedata.category(one) not in UNSEEN}
+
+
+def _spelled_out(html: str, missing: set[str]) -> str:
+    """Two emoji shown as boxes could not be told apart; their code points can."""
+    codes = {ord(one): f"[U+{ord(one):04X}]" for one in missing}
+
+    def in_chart(chart: re.Match[str]) -> str:
+        return base64.b64encode(_decoded(chart[0]).translate(codes).encode(errors="surrogateescape")).decode()
+
+    return CHART.sub(in_chart, html).translate(codes)
+
+
+def _decoded(chart: str) -> str:
+    return base64.b64decode(chart).decode(errors="surrogateescape")  # a logo may be in any encoding

@@ -1,0 +1,79 @@
+"""Lay out a PDF with WeasyPrint, which needs the system's Pango. It fetches and prints nothing."""
+
+import logging
+import sys
+import threading
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
+from typing import Any
+
+from reportgen.errors import ReportgenError
+
+PANGO = {
+    "darwin": "brew install pango",
+    "win32": "install MSYS2, then run: pacman -S mingw-w64-x86_64-pango",
+}.get(sys.platform, "sudo apt install libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-subset0 (or dnf: pango)")
+
+
+class WeasyPrint:
+    def __init__(self) -> None:
+        try:
+            # Without Pango it prints a page of advice, and without optional libraries it warns.
+            with redirect_stdout(_OtherThreadsOnly(sys.stdout)), _unlogged():
+                import weasyprint
+                from weasyprint.text.fonts import FontConfiguration
+
+                self._weasyprint, self._fonts = weasyprint, FontConfiguration()
+        except (OSError, ImportError, AttributeError):  # the last is a Pango too old to have a function
+            raise ReportgenError(
+                f"WeasyPrint cannot load the Pango library. Leave pdf_engine at auto, or get Pango: {PANGO}"
+            ) from None
+
+    def to_pdf(self, html: str) -> bytes:
+        with _unlogged():
+            return self.lay_out(html).write_pdf()
+
+    def without_font(self, characters: list[str]) -> set[str]:
+        with _unlogged():
+            document = self.lay_out(f"<p>{' '.join(characters)}")
+            document.write_pdf()
+        return {chr(code) for font in document.fonts.values() for code in font.missing}
+
+    def lay_out(self, html: str) -> Any:
+        fetcher = self._weasyprint.urls.URLFetcher(allowed_protocols={"data"})
+        return self._weasyprint.HTML(string=html, url_fetcher=fetcher).render(font_config=self._fonts)
+
+
+class _OtherThreadsOnly:
+    """A stream that drops what this thread writes, while the host's other threads go on printing."""
+
+    def __init__(self, stream: Any) -> None:
+        self._stream, self._muted = stream, threading.get_ident()
+
+    def write(self, text: str) -> int:
+        is_dropped = self._stream is None or threading.get_ident() == self._muted
+        return len(text) if is_dropped else self._stream.write(text)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+
+@contextmanager
+def _unlogged() -> Iterator[None]:
+    """It logs each step, and every screen-only style that it skips, which is no news for the host's log."""
+    muted = threading.get_ident()
+    loggers = [logging.getLogger(name) for name in ("weasyprint", "weasyprint.progress")]
+
+    def is_from_host(record: logging.LogRecord) -> bool:
+        return threading.get_ident() != muted
+
+    for logger in loggers:
+        logger.addFilter(is_from_host)
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", module="weasyprint|fontTools")
+            yield
+    finally:
+        for logger in loggers:
+            logger.removeFilter(is_from_host)
