@@ -149,7 +149,7 @@ def test_a_pdf_that_fails_costs_no_other_file_and_is_tried_again(tmp_path):
     tables = {name: sound(60).rename(columns={"a": f"a{name}"}) for name in (symbol, script)}
     summary = analyze_many(tables, "y", out=tmp_path, format="pdf,html,json", jobs=1).set_index("name")
     whole, partial = (summary.files[name].split() for name in tables)
-    assert "[U+10FFF0]" in pdf_pages((tmp_path / whole[0]).read_bytes())[0] and pd.isna(summary.error[symbol])
+    assert "U+10FFF0" in pdf_pages((tmp_path / whole[0]).read_bytes())[-1] and pd.isna(summary.error[symbol])
     assert [name.rpartition(".")[2] for name in partial] == ["html", "json"]
     assert summary.error[script].startswith("No PDF: No installed font") and summary.rows[script] == 60
     assert set(reports(tmp_path)) == {*whole, *partial}

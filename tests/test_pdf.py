@@ -100,9 +100,14 @@ def test_nothing_is_fetched(engine, tmp_path):
     assert (asked, letters(content)) == ([], "showndrawn")
 
 
-def test_a_symbol_without_a_font_is_spelled_out(engine):
+def test_a_symbol_without_a_font_gets_a_mark_and_a_key(engine):
     page = f"<p>é ✓ {SYMBOL}</p>{chart(SYMBOL + LETTERS[0])}"
-    assert letters(to_pdf(page, engine)) == "é✓[U+10FFF0][U+10FFF0][U+18B00]"
+    printed = letters(to_pdf(page, engine))
+    assert all(part in printed for part in ("é✓[*2]", "[*2][*1]", "[*1]U+18B00", "[*2]U+10FFF0"))
+
+
+def test_folds_are_open_on_paper(engine):
+    assert pdf_pages(to_pdf("<details><summary>More</summary><p>inside</details>", engine)) == ["More inside"]
 
 
 @pytest.mark.parametrize("page", [LETTERS, chart(LETTERS)], ids=["text", "chart"])

@@ -42,7 +42,7 @@ class Publisher(ExitStack):
 
     def __enter__(self) -> Self:
         if self.formats.intersection(DRAWN):
-            self.helper = Helper("reportgen.render.charts.drawing")
+            self.helper = Helper("reportgen.render.charts.drawing", "reportgen.render.page")
             self.callback(self.helper.stop)
             self.helper.begin(_warm_up, self.pdf_engine if "pdf" in self.formats else None)
         self.show = self.enter_context(terminal.working("Starting"))

@@ -28,7 +28,7 @@ def to_pdf(html: str, engine: str = "auto") -> bytes:
                 f"No installed font has the characters {' '.join(letters[:5])}, so the PDF would "
                 f"show boxes. Install {FONTS}; HTML works without it."
             )
-        return load_engine(engine).to_pdf(_spelled_out(html, missing) if missing else html)
+        return load_engine(engine).to_pdf(_with_stand_ins(html, missing) if missing else html)
 
 
 def warm_up(engine: str) -> None:
@@ -59,14 +59,15 @@ def _characters(html: str) -> set[str]:
     return {one for one in found if not one.isascii() and unicodedata.category(one) not in UNSEEN}
 
 
-def _spelled_out(html: str, missing: set[str]) -> str:
-    """Two emoji shown as boxes could not be told apart; their code points can."""
-    codes = {ord(one): f"[U+{ord(one):04X}]" for one in missing}
+def _with_stand_ins(html: str, missing: set[str]) -> str:
+    """Two boxes could not be told apart. A mark is short enough for a chart, and a key says what it is."""
+    marks = {ord(one): f"[*{number}]" for number, one in enumerate(sorted(missing), 1)}
+    key = [f"{mark} U+{code:04X} {unicodedata.name(chr(code), '').lower()}" for code, mark in marks.items()]
 
     def in_chart(chart: re.Match[str]) -> str:
-        return base64.b64encode(_decoded(chart[0]).translate(codes).encode(errors="surrogateescape")).decode()
+        return base64.b64encode(_decoded(chart[0]).translate(marks).encode(errors="surrogateescape")).decode()
 
-    return CHART.sub(in_chart, html).translate(codes)
+    return CHART.sub(in_chart, html).translate(marks) + f'<p class="quiet">{"<br>".join(key)}</p>'
 
 
 def _decoded(chart: str) -> str:

@@ -12,6 +12,7 @@ WORD_BREAKS = """
 * { overflow-wrap: normal !important }
 long-word { display: inline-block; max-width: 100%; overflow-wrap: break-word !important }
 """
+FOLDS = "summary { display: block }"  # paper cannot unfold, so all are open and show no arrow
 MARKUP_OR_LONG_WORD = re.compile(
     r"<(style|title|svg)\b.*?</\1>|<[^>]*>|(?P<word>[^\s<\u2e80-\uffff-]{14,})", re.DOTALL
 )
@@ -44,7 +45,7 @@ class PlutoPrint:
             lambda found: f"<long-word>{found[0]}</long-word>" if found["word"] else found[0], html
         )
         out = io.BytesIO()
-        self._book(boxed).write_to_pdf_stream(out)
+        self._book(boxed.replace("<details", "<details open")).write_to_pdf_stream(out)
         return out.getvalue()
 
     def without_font(self, characters: list[str]) -> set[str]:
@@ -69,5 +70,5 @@ class PlutoPrint:
         book = self._plutoprint.Book(**options)
         book.custom_resource_fetcher = self._fetcher
         # Without a base it prints a warning for each link within the page.
-        book.load_html(html, user_style=WORD_BREAKS, base_url="about:blank")
+        book.load_html(html, user_style=WORD_BREAKS + FOLDS, base_url="about:blank")
         return book

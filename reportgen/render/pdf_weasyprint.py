@@ -1,6 +1,8 @@
 """Lay out a PDF with WeasyPrint, which needs the system's Pango. It fetches and prints nothing."""
 
+import base64
 import logging
+import re
 import sys
 import threading
 import warnings
@@ -14,6 +16,7 @@ PANGO = {
     "darwin": "brew install pango",
     "win32": "install MSYS2, then run: pacman -S mingw-w64-x86_64-pango",
 }.get(sys.platform, "sudo apt install libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-subset0 (or dnf: pango)")
+CHART_SOURCE = re.compile(r'(?<=<img src=")data:image/svg\+xml;base64,([A-Za-z0-9+/]+=*)')
 
 
 class WeasyPrint:
@@ -41,8 +44,23 @@ class WeasyPrint:
         return {chr(code) for font in document.fonts.values() for code in font.missing}
 
     def lay_out(self, html: str) -> Any:
-        fetcher = self._weasyprint.urls.URLFetcher(allowed_protocols={"data"})
-        return self._weasyprint.HTML(string=html, url_fetcher=fetcher).render(font_config=self._fonts)
+        urls = self._weasyprint.urls
+        charts: dict[str, bytes] = {}
+
+        def set_aside(chart: re.Match[str]) -> str:
+            """Parsing the charts' long addresses would take a tenth of the time."""
+            address = f"data:,chart-{len(charts)}"
+            charts[address] = base64.b64decode(chart[1])
+            return address
+
+        class Fetcher(urls.URLFetcher):  # type: ignore[name-defined]
+            def fetch(self, url: str, headers: Any = None) -> Any:
+                if url in charts:
+                    return urls.URLFetcherResponse(url, charts[url], {"Content-Type": "image/svg+xml"})
+                return super().fetch(url, headers)
+
+        short, fetcher = CHART_SOURCE.sub(set_aside, html), Fetcher(allowed_protocols={"data"})
+        return self._weasyprint.HTML(string=short, url_fetcher=fetcher).render(font_config=self._fonts)
 
 
 class _OtherThreadsOnly:
