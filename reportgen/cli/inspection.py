@@ -1,5 +1,7 @@
 """Show how a table was read."""
 
+from collections.abc import Iterator
+
 import pandas as pd
 from rich.console import Console
 from rich.table import Table as Grid
@@ -25,17 +27,18 @@ def show_table(table: Table) -> None:
     for heading in ("Column", "Read as", "Unit", "Blanks", "Values"):
         grid.add_column(heading, overflow="fold", justify="right" if heading == "Blanks" else "left")
     for name, column in table.columns.items():
-        kind = f"{column.kind} {column.date_format or ''}"
         cells = (
             _named(column),
-            kind,
+            _kind(column),
             column.unit or "",
             f"{column.blanks:,}",
-            _some_values(table.frame[name]),
+            "(personal)" if column.is_personal else _some_values(table.frame[name]),
         )
         grid.add_row(*(Text(printable(cell)) for cell in cells))
     Console().print(grid)
     for column in table.columns.values():
+        for remark in _remarks(column):
+            say(f"{column.name}: {remark}")
         for cell, rows in list(column.strays.items())[:PLACES]:
             say(f"! {column.name}: {cell!r} is read as a blank in row {_some(rows)}", "yellow")
         if column.order_assumed:
@@ -47,6 +50,34 @@ def show_table(table: Table) -> None:
 
 def _named(column: Column) -> str:
     return f"{column.name} ({column.label})" if column.label else column.name
+
+
+def _kind(column: Column) -> str:
+    if column.is_clock:
+        return "time of day"
+    if column.list_separator:
+        return f"list split at {column.list_separator!r}"
+    return f"{column.period or column.kind} {column.date_format or ''}"
+
+
+def _remarks(column: Column) -> Iterator[str]:
+    """What was done to a column's cells, beyond giving them a kind."""
+    if column.filled_down:
+        yield f"{_counted(column.filled_down, 'blank')} filled from the label above"
+    if column.below_limit:
+        yield f"{_counted(column.below_limit, 'cell')} below a limit, read as half of it"
+    if column.above_limit:
+        yield f"{_counted(column.above_limit, 'cell')} above a limit, read as the limit"
+    if column.cell_units is not None:
+        yield f"each number keeps its own unit: {_some(list(column.cell_units.categories))}"
+    if column.mixed_units:
+        yield f"text, because its units differ: {_some(list(map(repr, column.mixed_units.values())))}"
+    for level, slips in list(column.merged.items())[:PLACES]:
+        yield f"{level!r} also stands for {_some(list(map(repr, slips)))}"
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def _some_values(cells: pd.Series) -> str:

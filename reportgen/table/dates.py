@@ -8,10 +8,11 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from reportgen.table.table import Period
 from reportgen.table.text import Spellings, few, spread
 
 ISO = "%Y-%m-%d"
-_NO_DATE = np.datetime64("NaT", "us")
+NO_DATE = np.datetime64("NaT", "us")
 _FULL_MONTHS = "january february march april may june july august september october november december"
 _MONTHS = {name for month in _FULL_MONTHS.split() for name in (month, month[:3])} | {"sept"}
 _LENGTHS = {1: "n", 2: "n", 4: "Y"}
@@ -27,6 +28,7 @@ _FIELDS = {
     "Yn": ["Ym"],
     "nY": ["mY"],
     "bY": ["bY"],
+    "Yb": ["Yb"],
     "bn": ["by"],
 }
 _PART = re.compile(r"[0-9]+|[A-Za-z]+")
@@ -36,16 +38,14 @@ _DAY_AND_TIME = (
     r" ?(?P<half>[AaPp][Mm])? ?(?:Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)?)?$"
 )
 _COMPACT = r"^(\d{4})(\d\d)(\d\d)T(\d\d)(\d\d)(\d\d)"
-_DATE_NAME = re.compile(
-    r"(?<![a-z])(?<!to.)(?:date|datum|fecha)(?![a-z])|日期|^(?:day|week|month|period|when)$"
-)
 
 
 @dataclass(frozen=True)
 class Dates:
     values: np.ndarray  # NaT where there is none
-    format: str
+    format: str | None
     order_assumed: bool = False
+    period: Period | None = None
 
 
 def date_formats(text: str) -> list[str]:
@@ -79,8 +79,8 @@ def read_dates(cells: Spellings, blank: np.ndarray, day_first: bool | None) -> D
     parts = pc.extract_regex(texts, _DAY_AND_TIME)
     days = parts.field("day").dictionary_encode()
     codes, distinct = days.indices.to_numpy(), days.dictionary.to_pylist()
-    iso = _parse(distinct, ISO)  # a workbook's true dates, which may stand among typed ones
-    readings = {found: np.fmax(iso, _parse(distinct, found))[codes] for found in formats}
+    iso = parse_days(distinct, ISO)  # a workbook's true dates, which may stand among typed ones
+    readings = {found: np.fmax(iso, parse_days(distinct, found))[codes] for found in formats}
     read = {found: cells.counts[~np.isnat(values) & ~blank].sum() for found, values in readings.items()}
     most = max(read.values())
     if not few(cells.counts[places].sum() - most, most):
@@ -94,7 +94,8 @@ def read_dates(cells: Spellings, blank: np.ndarray, day_first: bool | None) -> D
         best.sort(key=lambda found: found.startswith("%d") != usual)
         if assumed:  # monthly dates, read the wrong way round, bunch up in each January
             best.sort(key=lambda found: _longest_gap(readings[found]))
-    return Dates(np.where(blank, _NO_DATE, readings[best[0]] + _time_of_day(parts)), best[0], assumed)
+    values = np.where(blank, NO_DATE, readings[best[0]] + _time_of_day(parts))
+    return Dates(values, best[0], assumed, None if "%d" in best[0] else "month")
 
 
 def _cast_iso(texts: pa.Array, blank: np.ndarray) -> np.ndarray | None:
@@ -104,7 +105,7 @@ def _cast_iso(texts: pa.Array, blank: np.ndarray) -> np.ndarray | None:
         return None
 
 
-def _parse(days: list[str], date_format: str) -> np.ndarray:
+def parse_days(days: list[str], date_format: str) -> np.ndarray:
     if "%b" in date_format:
         days = [re.sub("([A-Za-z]{3})[A-Za-z]+", r"\1", day) for day in days]
     days = ["" if day in ("now", "today") else day for day in days]  # pandas would read the clock
@@ -124,20 +125,3 @@ def _time_of_day(parts: pa.StructArray) -> np.ndarray:
     am, pm = (pc.equal(half, word).to_numpy(zero_copy_only=False) for word in ("am", "pm"))
     hour = np.where(am | pm, hour % 12 + 12 * pm, hour)
     return np.rint((hour * 3600 + minute * 60 + second) * 1e6).astype("timedelta64[us]")
-
-
-def numbered_dates(name: str, values: np.ndarray) -> Dates | None:
-    """Dates that lost their format, 45658 or 20250101, in a column whose name says they are dates."""
-    if not _DATE_NAME.search(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()):
-        return None
-    known = values[~np.isnan(values)]
-    if not len(known):
-        return None
-    if known.min() >= 25_569 and known.max() < 55_000:  # the years 1970 to 2050
-        seconds = np.rint(values * 86_400).astype("timedelta64[s]")
-        return Dates(np.datetime64("1899-12-30", "us") + seconds, "serial number")
-    if known.min() >= 1900_01_01 and known.max() < 2100_01_01:
-        codes, distinct = pd.factorize(values, use_na_sentinel=False)
-        dates = _parse([f"{number:.10g}" for number in distinct], "%Y%m%d")[codes]
-        return Dates(dates, "%Y%m%d") if (~np.isnat(dates)).sum() == len(known) else None
-    return None

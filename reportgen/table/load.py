@@ -14,7 +14,10 @@ import pandas as pd
 from reportgen.errors import ReportgenError
 from reportgen.settings import Settings
 from reportgen.table.columns import ColumnReader
+from reportgen.table.lists import list_separator
 from reportgen.table.numbers import decimal_mark
+from reportgen.table.personal import guarded
+from reportgen.table.pivots import fill_down, heads_groups
 from reportgen.table.raw import RawTable, Request, unique_names
 from reportgen.table.sources import read_file
 from reportgen.table.table import Column, Table
@@ -29,19 +32,25 @@ def load_table(
     *,
     as_text: Collection[str] = (),
     wanted: Collection[str] = (),
+    like: Collection[Column] = (),
     source_cells: bool = False,
 ) -> Table:
     """Read a path, "-" for standard input, or a pandas, Polars or Arrow table.
 
     The target and the `wanted` columns help to find the sheet and the header. Columns in `as_text` are
     categories whatever they hold. `source_cells` also keeps every cell as it stood, in `Table.cells`.
+
+    `like` tells how a model's own table was read, so that a few new rows are read the same way. Of each
+    column, only `name`, `kind`, `unit`, `period` and `filled_down` matter.
     """
     if isinstance(data, Table):
         return data
-    request = Request(settings, tuple(as_text), tuple(wanted), source_cells)
+    texts = (column.name for column in like if column.kind == "text")
+    request = Request(settings, (*as_text, *texts), tuple(wanted), source_cells)
+    known = {fold(column.name): column for column in like}
     if isinstance(data, str | os.PathLike):
-        return _type_columns(read_file(os.fspath(data), request), request)
-    table = _type_columns(read_frame(data), request)
+        return _type_columns(read_file(os.fspath(data), request), request, known)
+    table = _type_columns(read_frame(data), request, known)
     return replace(table, source=replace(table.source, checksum=_checksum(table.frame)))
 
 
@@ -58,7 +67,7 @@ def read_table(path: Any, **options: Any) -> pd.DataFrame:
     return table.frame.set_axis(table.rows)
 
 
-def _type_columns(raw: RawTable, request: Request) -> Table:
+def _type_columns(raw: RawTable, request: Request, like: dict[str, Column]) -> Table:
     if not raw.names or not len(raw.rows):
         raise ReportgenError("The table has no rows of data. It needs column names with rows below them.")
     settings, names = request.settings, unique_names(raw.names)
@@ -69,21 +78,60 @@ def _type_columns(raw: RawTable, request: Request) -> Table:
         pd.DataFrame(dict(zip(names, raw.columns, strict=True)), copy=False) if request.source_cells else None
     )
     as_text, target = set(map(fold, request.as_text)), fold(settings.target or "")
+    reader = replace(reader, in_use=_not_dropped(raw.rows, settings.drop_rows))
+    sources = dict(zip(names, raw.columns, strict=True))
+    raw.columns.clear()  # each column's text is freed as soon as it is read
 
     values, columns = {}, {}
-    for name in names:
-        source = raw.columns.pop(0)  # each column's text is freed as soon as it is read
-        if fold(name) in as_text:
-            values[name], column = reader.read_text(name, source)
-        else:
-            values[name], column = reader.read(name, source, may_be_date=fold(name) != target)
+    for name in sorted(names, key=lambda name: fold(name) != target):  # the target tells which rows count
+        source, is_target = sources.pop(name), fold(name) == target
+        is_category = _is_listed(name, settings.categorical) and not _is_listed(name, [settings.time or ""])
+        own = replace(reader, is_target=is_target, is_category=is_category, like=like.get(fold(name)))
+        values[name], column = (own.read_text if fold(name) in as_text else own.read)(name, source)
         if raw.source.separator == ";" and not decimal and column.kind == "number":
             column = replace(column, decimal_assumed=column.decimal_assumed or _thousands_point(source))
-        columns[name] = _described(column, values[name], raw, request)
-        if columns[name].kind == "empty":
+        column = guarded(_described(column, values[name], raw, request), values[name], is_target)
+        if column.kind == "empty":
             values[name] = np.full(len(raw.rows), np.nan)
-    frame = pd.DataFrame(values, copy=False)
+        elif is_target and column.blanks:
+            has_target = np.asarray(pd.notna(values[name]))
+            reader = replace(
+                reader, in_use=has_target if reader.in_use is None else has_target & reader.in_use
+            )
+        columns[name] = column
+    columns = {name: columns[name] for name in names}
+    _read_labels(values, columns, as_text | {target}, like)
+    frame = pd.DataFrame({name: values[name] for name in names}, copy=False)
     return Table(frame, raw.rows, columns, raw.source, tuple(raw.skipped), cells)
+
+
+def _not_dropped(rows: pd.Index, labels: Collection[Any]) -> np.ndarray | None:
+    """The command line gives text, so labels are compared as a report prints them."""
+    if not labels:
+        return None
+    printed = {text for label in labels for text in (str(label), str(label).removesuffix(" 00:00:00"))}
+    return ~rows.to_flat_index().astype(str).isin(printed)
+
+
+def _read_labels(
+    values: dict[str, Any], columns: dict[str, Column], plain: set[str], like: dict[str, Column]
+) -> None:
+    """Fill a pivot table's labels down, and mark lists. The `plain` columns only follow `like`."""
+    outer = None
+    for place, (name, column) in enumerate(columns.items()):
+        labels, left, outer = values[name], outer, None
+        if column.kind != "text":
+            continue
+        if fold(name) in plain:
+            is_heading = fold(name) in like and like[fold(name)].filled_down > 0
+        else:
+            is_heading = heads_groups(name, labels, place == 0, left)
+            column = replace(column, list_separator=list_separator(labels.categories))
+        if is_heading:
+            values[name], outer = fill_down(labels), np.flatnonzero(labels.codes >= 0)
+            blanks = int(values[name].isna().sum())
+            column = replace(column, blanks=blanks, filled_down=column.blanks - blanks)
+        columns[name] = column
 
 
 def _thousands_point(column: pd.Series) -> str | None:
@@ -114,7 +162,7 @@ def _described(column: Column, values: Any, raw: RawTable, request: Request) -> 
 
     blanks = int(np.count_nonzero(pd.isna(values.array if isinstance(values, pd.Series) else values)))
     is_empty = blanks == len(raw.rows) and not _is_listed(name, request.as_text)
-    unit = column.unit or raw.units.get(name) or header_unit(name)
+    unit = column.unit or raw.units.get(name) or header_unit(name) or column.unit
     return replace(
         column,
         kind="empty" if is_empty else column.kind,
@@ -140,6 +188,8 @@ def _doubt(column: Column) -> str | None:
         return f"Dates in {column.name!r} fit both orders. Read as {column.date_format}; or set day_first."
     if cell := column.decimal_assumed:
         return f"The comma of {cell!r} in {column.name!r} was read as a thousands mark; or set decimal."
+    if column.cell_units is not None:
+        return f"Numbers in {column.name!r} differ in their unit: {list(column.cell_units.categories)}."
     if column.strays:
         cell, rows = next(iter(column.strays.items()))
         return f"Unreadable cells in {column.name!r} were read as blanks, such as {cell!r} in row {rows[0]}."

@@ -20,7 +20,7 @@ class Column:
     name: str
     kind: Kind
     blanks: int = 0
-    unit: str | None = None  # from the cells or the header: "$", "%", "kg"
+    unit: str | None = None  # from the cells or the header: "$", "kg"; "" if K and M were multiplied out
     label: str | None = None  # a variable label stored in the file
     strays: dict[str, list[Hashable]] = field(default_factory=dict)  # unreadable cell -> its source rows
     date_format: str | None = None

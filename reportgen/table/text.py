@@ -1,6 +1,7 @@
-"""Cells as text: their spelling, the words for a blank, and the levels of a category."""
+"""Cells as text: their spelling, and the words for a blank, a yes and a no."""
 
 import datetime
+import re
 import unicodedata
 from dataclasses import dataclass
 from typing import Any
@@ -16,12 +17,18 @@ TEXT_BLANKS = frozenset({"", "n/a", "nan", "null", "<na>", "\\n", *_SHEET_ERRORS
 BLANKS = TEXT_BLANKS | {"na", "n.a", "nat", "none", "nil", "missing", "?", "-", "--", "–", "—", "无"}
 
 _PADDING = " \t\r\n\0\u00a0\u202f\u3000\u200b\ufeff"
+_FOLDS_AS_ASCII = r"^[ -~€£¥₹\x{4e00}-\x{9fff}]*$"  # these signs have no case and no other form
 _YES_NO = ("yes", "no"), ("true", "false"), ("y", "n"), ("是", "否")
 
 
 def fold(text: str) -> str:
     """What is left of a word without its case, width, spacing and final period."""
     return " ".join(unicodedata.normalize("NFKC", text).lower().split()).rstrip(".")
+
+
+def name_words(name: str) -> str:
+    """A column's name as words to search for a hint: "order date" for OrderDate or order_date."""
+    return fold(re.sub(r"(?<=[a-z])(?=[A-Z\d])|[\W_]+", " ", name))
 
 
 def spell(cell: Any) -> str:
@@ -73,7 +80,10 @@ class Spellings:
         texts = pc.utf8_trim(encoded.dictionary, _PADDING)
         folded = pc.ascii_rtrim(pc.ascii_lower(texts), ".")
         # Arrow folds plain words at once; the rest take Python's Unicode tables.
-        odd = pc.or_(pc.invert(pc.ascii_is_printable(texts)), pc.match_substring(texts, "  "))
+        plain = pc.ascii_is_printable(texts)
+        if plain.false_count > 1000:
+            plain = pc.match_substring_regex(texts, _FOLDS_AS_ASCII)
+        odd = pc.or_(pc.invert(plain), pc.match_substring(texts, "  "))
         if odd.true_count:
             words = texts.filter(odd).to_pylist()
             texts = pc.replace_with_mask(texts, odd, pa.array(map(tidy, words), texts.type))
@@ -89,22 +99,13 @@ class Spellings:
     def at(self, places: np.ndarray) -> list[str]:
         return self.texts.take(places).to_pylist()
 
+    def sample(self, blank: np.ndarray, count: int) -> list[str]:
+        """A few spellings, which tell cheaply whether a reader need look at all of them."""
+        return self.at(spread(np.flatnonzero(~blank), count))
 
-def read_levels(cells: Spellings, blank: np.ndarray) -> pd.Categorical:
-    """Sorted levels. Spellings that fold alike take the commonest one, ties by name."""
-    alike = cells.folded.dictionary_encode()
-    group = alike.indices.to_numpy()
-    by_name = pc.array_sort_indices(cells.texts).to_numpy().astype(np.intp)
-    names = by_name[~blank[by_name]]
-    if len(alike.dictionary) < len(group):
-        same = cells.texts.dictionary_encode().indices.to_numpy()
-        uses = np.bincount(same, cells.counts)[same]
-        ranked = np.argsort(-uses[names], kind="stable")
-        names = names[np.sort(ranked[np.unique(group[names[ranked]], return_index=True)[1]])]
-    level = np.full(len(alike.dictionary), -1, np.int32)
-    level[group[names]] = np.arange(len(names))
-    levels = pd.CategoricalDtype(pd.Index(pd.array(cells.texts.take(names), dtype="str")))
-    return pd.Categorical.from_codes(level[group][cells.codes], dtype=levels, validate=False)
+    def mostly(self, read: np.ndarray, blank: np.ndarray) -> bool:
+        """Whether all but a few of the filled cells were read."""
+        return few(self.counts[~read & ~blank].sum(), self.counts[read & ~blank].sum())
 
 
 def read_booleans(cells: Spellings, blank: np.ndarray) -> pd.arrays.BooleanArray | None:

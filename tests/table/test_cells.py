@@ -42,7 +42,6 @@ def test_numbers_as_people_write_them(read_column, cells, numbers, unit):
         ["12345678901234567890", "12345678901234567891"],
         ["A1", "B2", "C3"],
         ["2室1厅", "3室2厅"],
-        ["13:08", "10:29"],
         ["18.00.00", "19.00.00"],
         ["1st", "2nd", "3rd"],
         ["4G", "5G"],
@@ -101,7 +100,8 @@ def test_as_text_keeps_cells_as_typed(read_column, cells):
 
 
 @pytest.mark.parametrize(
-    "cells", [["5 kg", "300 g"], ["$5", "€6"], ["380万", "1.2亿"], ["12%", "15%", "0.3"], ["900", "1.2k"]]
+    "cells",
+    [["5 kg", "3 tons"], ["$5", "€6"], ["3 months", "9 days"], ["12%", "15%", "0.3"], ["900", "1.2m"]],
 )
 def test_mixed_units_block_only_a_column_that_is_needed(read_column, cells):
     for options in {"target": "x"}, {"features": "row,x"}, {"formula": "row ~ log(x)"}, {"wanted": ["x"]}:
