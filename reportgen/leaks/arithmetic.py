@@ -41,15 +41,17 @@ class Proposals:
         self.product: tuple[tuple[Sum, int], ...] = ()  # the nearest plain product, a start for mixtures
 
     def __iter__(self) -> Iterator[Formula]:
-        if len(self.x) < 2:
-            return
-        yield from self._sums(blank_is_zero=False)
-        if any(np.isnan(x).any() for x in self.x.values()):
-            yield from self._sums(blank_is_zero=True)
+        yield from self.sums()
         if len(self.numbers) > 1:
             yield from self._products()
             yield from self._mixtures(1)
             yield from self._mixtures(-1)
+
+    def sums(self) -> Iterator[Formula]:
+        if len(self.x) > 1:
+            yield from self._sums(blank_is_zero=False)
+            if any(np.isnan(x).any() for x in self.x.values()):
+                yield from self._sums(blank_is_zero=True)
 
     def _note(self, names: Sequence[Sequence[str]], fit: Fit) -> None:
         clearest = np.argsort(-np.abs(fit.slopes / fit.errors))[: MIXED_COLUMNS - 2]

@@ -5,17 +5,16 @@ from typing import Any
 import numpy as np
 
 from reportgen.leaks.columns import Columns
-from reportgen.leaks.formula import tidy
+from reportgen.leaks.crowding import crowds_at_cuts, sets_one_value_apart
+from reportgen.leaks.formula import roundest_between
 from reportgen.leaks.leak import CLOSE_SHARE, PROVEN_SHARE, Leak, Strength
 from reportgen.leaks.measures import explained_by, level_means
-from reportgen.leaks.ordering import Chain, find_chain
+from reportgen.leaks.ordering import CLOSE_EVIDENCE, PROVEN_EVIDENCE, Chain, find_chain
 from reportgen.leaks.pairs import Pair
 
 MOST_BANDS = 30  # more levels than this name things, not ranges
 ROWS_PER_BAND = 5  # levels of one or two rows can be put in order whatever they hold
 LABELS = 7  # a column with one level for each value of the target is a label only on a short scale
-CLOSE_EVIDENCE = 25.0  # about 40 rows cut in half; a strong honest driver can split fewer cleanly
-PROVEN_EVIDENCE = 40.0  # about 60 rows cut in half
 
 
 def find_band(pair: Pair, blanks: bool = False) -> Leak | None:
@@ -32,11 +31,11 @@ def find_band(pair: Pair, blanks: bool = False) -> Leak | None:
     share = float((chain.holds(place[found], y) & (levels[found] == x)).mean())
     if share < CLOSE_SHARE:
         return None
-    # A target that is 0 exactly when a shop is shut may well be known in advance.
-    certain = chain.evidence >= PROVEN_EVIDENCE and share >= PROVEN_SHARE and not _sets_one_value_apart(chain)
+    # A count that is 0 exactly when a shop is shut may well be known in advance.
+    certain = chain.evidence >= PROVEN_EVIDENCE and share >= PROVEN_SHARE and not sets_one_value_apart(chain)
     strength: Strength = "proven" if certain else "close"
     explained = explained_by(level_means(found, y), y)
-    cuts = [_threshold(chain.y[cut], chain.y[cut + 1]) for cut in chain.cuts]
+    cuts = [roundest_between(chain.y[cut], chain.y[cut + 1]) for cut in chain.cuts]
     facts: dict[str, Any] = {"threshold": cuts[0]} if len(cuts) == 1 else {"thresholds": cuts}
     if blanks:
         facts["blank_when"] = "above" if place[1] > place[0] else "below"
@@ -64,14 +63,4 @@ def _is_cut(chain: Chain) -> bool:
         return False
     if values <= bands:
         return values == bands <= LABELS
-    return _sets_one_value_apart(chain) or not chain.is_clustered
-
-
-def _sets_one_value_apart(chain: Chain) -> bool:
-    cut = chain.cuts[0]
-    return len(chain.cuts) == 1 and bool(chain.y[0] == chain.y[cut] or chain.y[cut + 1] == chain.y[-1])
-
-
-def _threshold(below: float, above: float) -> float:
-    """The roundest number between two bands."""
-    return tidy((below + above) / 2, (above - below) / 2 * 1.000001, fractions=False)
+    return crowds_at_cuts(chain)

@@ -47,12 +47,17 @@ class Columns:
         self.sampled = self.draw(self.has_target)
         self.sample = {name: self.values(name, self.sampled) for name in self._stored}
 
-    def draw(self, allowed: np.ndarray) -> np.ndarray:
+    def about(self, target: str, names: Sequence[str], rows: Rows = ALL) -> "Columns":
+        """The same table with another target, or only some of its rows."""
+        frame = self._frame if rows is ALL else self._frame[list(dict.fromkeys([target, *names]))].iloc[rows]
+        return Columns(frame, target, names, self.seed)
+
+    def draw(self, allowed: np.ndarray, size: int = SAMPLE_ROWS) -> np.ndarray:
         """A seeded sample of the allowed rows, in file order."""
         rows = np.flatnonzero(allowed)
-        if len(rows) <= SAMPLE_ROWS:
+        if len(rows) <= size:
             return rows
-        return np.sort(np.random.default_rng(self.seed).choice(rows, SAMPLE_ROWS, replace=False))
+        return np.sort(np.random.default_rng(self.seed).choice(rows, size, replace=False))
 
     def values(self, name: str, rows: Rows = ALL) -> np.ndarray:
         """Any column of the frame. The result may be the frame's own array: never write to it."""

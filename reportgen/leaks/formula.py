@@ -5,6 +5,9 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
+
+from reportgen.leaks.columns import as_numbers, stored
 
 Monomial = tuple[tuple[str, int], ...]  # columns with their powers; () is the number 1
 Term = tuple[float, Monomial]
@@ -45,6 +48,10 @@ class Formula:
         for terms, power in self.factors:
             result = result * add_up(terms, read) ** power
         return np.where(np.isfinite(result), result, np.nan)
+
+    def __call__(self, frame: pd.DataFrame) -> np.ndarray:
+        with np.errstate(all="ignore"):
+            return self.evaluate(lambda name: as_numbers(stored(frame[name])))
 
     def tokens(self, subject: str) -> list[str]:
         """`subject = …`, with text at the even places and column names at the odd ones."""
@@ -87,6 +94,10 @@ def tidy(value: float, allowance: float, fractions: bool = True) -> float:
             if abs(option - value) <= allowance:
                 return option
     return float(value)
+
+
+def roundest_between(below: float, above: float) -> float:
+    return tidy((below + above) / 2, (above - below) / 2 * 1.000001, fractions=False)
 
 
 def _spell_number(value: float) -> str:

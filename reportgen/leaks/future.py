@@ -8,13 +8,15 @@ import numpy as np
 
 from reportgen.leaks.columns import Columns
 from reportgen.leaks.leak import CLOSE_SHARE, Leak, needed_share, strength_of
-from reportgen.leaks.measures import FEWEST_ROWS, Line, commonest, fit_line, spread
+from reportgen.leaks.measures import FEWEST_ROWS, NEGLIGIBLE, Line, commonest, correlation, fit_line, spread
 from reportgen.leaks.timelines import Timeline, timeline
 
 STEPS = (1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 14, 24, 28, 30, 52)  # short spans, and the calendar's
 WIDTHS = (2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 20, 21, 24, 28, 30)
 AGREEMENT = 0.7  # a screen only: a true match turns the same way on nearly every row, chance scores 0
 TELLING_ROWS = 12  # many recipes are tried, so a match needs more rows than a copy does
+LAG_ROWS = 10_000  # a status that seldom changes needs a long stretch to change at all
+LAG_MISFIT = 0.5  # where the target seldom changes, any column fits the previous row about as well as its own
 RECIPES_TRIED = 3  # neighbouring windows score alike on a smooth series
 FINEST_STEP = 0.25  # a tolerance near a series' own step from row to row would fit any smooth series
 
@@ -136,6 +138,18 @@ def find_future(columns: Columns, names: Sequence[str], lines: list[Timeline]) -
     return leaks, lags
 
 
+def follows_the_past(columns: Columns, name: str, lines: list[Timeline]) -> bool:
+    """Whether the column is more like the previous row's target than its own, as last month's status is."""
+    for stretch in lines:
+        line = timeline(columns, stretch.time, stretch.key, LAG_ROWS)
+        y = columns.y[line.rows]
+        before = line.shift(y, -1)
+        x = columns.values(name, line.rows) + 0 * (y + before)  # both are judged on the same rows
+        if 1 - abs(correlation(x, before)) < LAG_MISFIT * (1 - abs(correlation(x, y))) - NEGLIGIBLE:
+            return True
+    return False
+
+
 def _turns(series: np.ndarray) -> np.ndarray:
     """Which way each series moves and bends: alike for two series on a line, whatever the bad rows hold."""
     step = series[1:] - series[:-1]
@@ -172,7 +186,7 @@ def _fit(near: Neighbours, columns: Columns, name: str, recipe: Recipe) -> Line 
     telling = both & (near.y != near.at(-1)) & (x != commonest(x[both]))
     telling &= (source != near.y) | (recipe in RUNNING)
     share, rows = fit.share(source[telling], x[telling])
-    varied = len(np.unique(x[telling])) > 2
+    varied = len(np.unique(x[telling])) > 2 and len(np.unique(near.y[telling])) > 1
     return fit if varied and rows >= TELLING_ROWS and share >= needed_share(rows) else None
 
 

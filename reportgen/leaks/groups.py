@@ -24,6 +24,7 @@ from reportgen.leaks.measures import (
 
 PROBES = 12  # values tried before every group is computed
 MISSED_PROBES = 4  # a probe reads the whole column, so give up early
+SCREEN_ROWS = 30_000  # few enough to read at once, yet each value of a coarse column is a large group
 LARGE_GROUP = 10  # sampled rows; enough to rule a statistic out
 SAMPLE_DOUBT = 4.0  # standard errors by which the sampled part of a group may differ from the whole
 EVIDENCE = 12.0  # minus the log of the chance that so many groups match by luck: about 1 in 160,000
@@ -44,10 +45,12 @@ def find_group_averages(columns: Columns, names: Sequence[str]) -> list[Leak]:
     numbers = [name for name in names if columns.is_number(name)]
     fits = {name: abs(correlation(columns.sample[name], y)) for name in numbers if _repeats(columns, name)}
     encodings = sorted(fits, key=fits.__getitem__, reverse=True)[:ENCODINGS_TRIED]
-    leaks = []
+    leaks, screened = [], columns.draw(columns.has_target, SCREEN_ROWS)
     for name in numbers:
         tolerance = 0.501 * columns.unit(name) + floor
-        found = (_confirm(columns, name, own, tolerance) for own in _probe(columns, name, tolerance))
+        found = (
+            _confirm(columns, name, own, tolerance) for own in _probe(columns, name, tolerance, screened)
+        )
         if leak := next(filter(None, found), None) or (
             _encoded(columns, name) if name in encodings else None
         ):
@@ -61,14 +64,20 @@ def _repeats(columns: Columns, name: str) -> bool:
     return not columns.could_be_key(name) and ENCODED_GROUPS <= len(np.unique(seen)) <= REPEATING * len(seen)
 
 
-def _probe(columns: Columns, name: str, tolerance: float) -> list[str]:
+def _probe(columns: Columns, name: str, tolerance: float, screened: np.ndarray) -> list[str]:
     """The statistics that fit most of a few groups."""
     seen = present(columns.sample[name])
     misses, groups = dict.fromkeys(STATISTICS, 0), 0
     values = dict.fromkeys(seen[:: max(len(seen) // PROBES, 1)])
+    x, scale = columns.stored(name)[screened], columns.target_rows / len(screened)
     for value in values if len(values) > 1 else ():
-        possible = _possible(columns, name, value, tolerance)
-        y = present(columns.y[np.flatnonzero(columns.stored(name) == value)]) if possible else np.empty(0)
+        y = columns.y[screened[x == value]]
+        possible = _possible(columns, name, value, y, scale, tolerance)
+        # Where rounding is wider than the standard error, an honest driver matches the average too.
+        if possible and "sum" not in possible and y.std() < tolerance * np.sqrt(scale * len(y)):
+            continue
+        if possible and scale > 1:
+            y = present(columns.y[np.flatnonzero(columns.stored(name) == value)])
         if len(y) == 1 and abs(y[0] - value) <= tolerance:
             continue
         groups += 1
@@ -80,16 +89,20 @@ def _probe(columns: Columns, name: str, tolerance: float) -> list[str]:
     return [statistic for statistic, missed in misses.items() if 2 * missed < groups]
 
 
-def _possible(columns: Columns, name: str, value: float, tolerance: float) -> list[str]:
-    """The statistics that the sampled part of a group leaves open, which spares reading a large one."""
-    y = columns.sample[columns.target][columns.sample[name] == value]
+def _possible(
+    columns: Columns, name: str, value: float, y: np.ndarray, scale: float, tolerance: float
+) -> list[str]:
+    """The statistics left open by `y`, one in `scale` of a group's rows. This spares reading the rest."""
     if len(y) < LARGE_GROUP:
         return list(STATISTICS)
-    scale, doubt = columns.target_rows / len(columns.sampled), SAMPLE_DOUBT * np.sqrt(len(y))
+    doubt = SAMPLE_DOUBT * np.sqrt(len(y))
     above, below = (y > value + tolerance).sum(), (y < value - tolerance).sum()
+    # Totals of rows with both signs could be anything, but they would differ by their standard error.
+    could_be_totals = SAMPLE_DOUBT * spread(columns.sample[name]) >= y.std() * np.sqrt(scale * len(y))
     is_open = {
         "mean": abs(y.mean() - value) <= doubt * y.std() / len(y) + tolerance,
-        "sum": abs(y.sum() * scale - value) <= doubt * np.sqrt(np.mean(y**2)) * scale + tolerance,
+        "sum": could_be_totals
+        and abs(y.sum() * scale - value) <= doubt * np.sqrt(np.mean(y**2)) * scale + tolerance,
         "median": abs(above - below) <= doubt + len(y) - above - below and not columns.unit(name) > y.std(),
     }
     return [statistic for statistic in STATISTICS if is_open[statistic]]

@@ -1,13 +1,11 @@
 """Judge a proposed formula: does it hold within rounding, and which of its columns are to blame?"""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-import pandas as pd
 
-from reportgen.leaks.arithmetic import Proposals
-from reportgen.leaks.columns import Columns, Rows, as_numbers, stored
+from reportgen.leaks.columns import Columns, Rows
 from reportgen.leaks.formula import Formula, Lookup, tidy
 from reportgen.leaks.leak import (
     CLOSE_SHARE,
@@ -59,10 +57,12 @@ class Match:
         return self.miss < simpler.miss / TIGHTER
 
 
-def find_formula(columns: Columns, names: Sequence[str], known: Collection[str]) -> Leak | None:
+def find_formula(
+    columns: Columns, proposals: Iterable[Formula], names: Sequence[str], known: Collection[str]
+) -> Leak | None:
     """The simplest relation that holds, unless a longer one is far tighter. It may have no suspects."""
     best: Match | None = None
-    for proposed in Proposals(columns, names):
+    for proposed in proposals:
         match = _match(columns, _complete(columns, proposed, names))
         if match and (best is None or match.beats(best)):
             best = match
@@ -179,17 +179,12 @@ def _confirm(columns: Columns, match: Match, known: Collection[str]) -> Leak | N
     blamed = [derived] if derived in formula.columns else formula.columns
     suspects = [name for name in columns.names if name in blamed and name not in known]
     inputs = [name for name in formula.columns if name not in suspects]
-
-    def rebuilt(frame: pd.DataFrame) -> np.ndarray:
-        with np.errstate(all="ignore"):
-            return formula.evaluate(lambda name: as_numbers(stored(frame[name])))
-
     tolerated = median(tolerance[compared]) + extra
     facts = {"exact": not extra, "tolerance": tolerated, "blank_is_zero": formula.blank_is_zero}
     strength = match.strength if share >= PROVEN_SHARE else "close"
     tokens, explained = formula.tokens(columns.target), explained_by(y - misses, y)
     return Leak(
-        kind, strength, suspects, inputs, formula.how, tokens, share, len(y), explained, facts, rebuilt
+        kind, strength, suspects, inputs, formula.how, tokens, share, len(y), explained, facts, formula
     )
 
 

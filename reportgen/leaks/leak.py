@@ -1,11 +1,9 @@
 """The record of one relation that gives the target away."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-import numpy as np
-import pandas as pd
+from reportgen.leaks.formula import Formula
 
 Kind = Literal["copy", "band", "blanks", "formula", "calculated", "future", "group_average", "dominant"]
 Strength = Literal["proven", "close", "dominant"]
@@ -33,7 +31,7 @@ class Leak:
     rows: int  # rows compared
     explained: float | None  # share of the target's variation
     facts: dict[str, Any] = field(default_factory=dict)
-    rebuilt: Callable[[pd.DataFrame], np.ndarray] | None = field(default=None, compare=False, repr=False)
+    rebuilt: Formula | None = field(default=None, compare=False, repr=False)  # callable on a frame
 
 
 def strength_of(share: float) -> Strength:

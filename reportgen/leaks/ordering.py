@@ -13,6 +13,8 @@ NEAR_STRAYS = 0.01  # rows just out of place are the mark of honest noise, so fe
 FAR_STRAYS = 0.15  # rows far out of place are mistakes; 4% of all rows is 13% of a flag set on 30%
 FAR = 0.12  # of the rows: a mistake lands anywhere, typically twice this far from its place
 FAR_ROWS = 20  # in a small table, honest noise moves a row this many places
+CLOSE_EVIDENCE = 25.0  # about 40 rows cut in half; a strong honest driver can split fewer cleanly
+PROVEN_EVIDENCE = 40.0  # about 60 rows cut in half
 WIDE_GAP = 8.0  # a cut through the target leaves a gap this many times its neighbours' under once in 100
 
 

@@ -5,15 +5,19 @@ from collections.abc import Collection, Iterator, Sequence
 import numpy as np
 import pandas as pd
 
+from reportgen.leaks.arithmetic import Proposals
 from reportgen.leaks.bands import MOST_BANDS, ROWS_PER_BAND, find_band, find_blanks
 from reportgen.leaks.columns import Columns
+from reportgen.leaks.comparisons import find_comparison
 from reportgen.leaks.copies import find_copy
-from reportgen.leaks.future import find_future
+from reportgen.leaks.events import Event, find_giveaways
+from reportgen.leaks.future import find_future, follows_the_past
 from reportgen.leaks.groups import find_group_averages
 from reportgen.leaks.identities import find_formula
 from reportgen.leaks.leak import Leak
 from reportgen.leaks.measures import FEWEST_ROWS, correlation, explained_by, level_means, spread
 from reportgen.leaks.pairs import Pair
+from reportgen.leaks.parts import find_inner_parts
 from reportgen.leaks.timelines import Timeline, stretches
 from reportgen.leaks.within import find_copies_within
 
@@ -38,13 +42,41 @@ def find_leaks(
     """
     with np.errstate(all="ignore"):  # logarithms and ratios of raw columns are NaN wherever they fail
         columns = Columns(frame, target, candidates, seed)
-        if len(columns.sampled) < FEWEST_ROWS or not spread(columns.sample[target]):
+        if len(columns.sampled) < FEWEST_ROWS:
             return []
-        leaks = _search(columns, set(known), time, group)
+        event = Event(columns)
+        if event.is_yes_no:
+            leaks = _search_yes_no(columns, event, set(known), time, group)
+        else:
+            leaks = _search(columns, event, set(known), time, group) if spread(columns.sample[target]) else []
     return sorted(leaks, key=lambda leak: ("proven", "close", "dominant").index(leak.strength))
 
 
-def _search(columns: Columns, known: set[str], time: str | None, group: str | None) -> list[Leak]:
+def _search_yes_no(
+    columns: Columns, event: Event, known: set[str], time: str | None, group: str | None
+) -> list[Leak]:
+    """Two values have no order to keep and no arithmetic to solve, so fewer searches apply."""
+    lines = stretches(columns, time, group)
+    leaks, lags = find_future(columns, [name for name in columns.names if name not in known], lines)
+
+    def left() -> list[str]:
+        spent = known | lags | {name for leak in leaks for name in leak.suspects}
+        return [name for name in columns.names if name not in spent]
+
+    for leak in find_giveaways(columns, event, left()):
+        if follows_the_past(columns, leak.suspects[0], lines):
+            lags.update(leak.suspects)
+        else:
+            leaks.append(leak)
+    inputs = [name for name in columns.names if name in known]
+    leaks += filter(None, [find_comparison(columns, event, left() + inputs, known)])
+    leaks += find_group_averages(columns, left()) if spread(columns.sample[columns.target]) else []
+    return leaks + _dominant(columns, [Pair(columns, name, time) for name in left() if name != time])
+
+
+def _search(
+    columns: Columns, event: Event, known: set[str], time: str | None, group: str | None
+) -> list[Leak]:
     leaks: list[Leak] = []
 
     def left() -> list[str]:
@@ -68,10 +100,14 @@ def _search(columns: Columns, known: set[str], time: str | None, group: str | No
     if unsettled := [alone[name] for name in unknown() if name in alone]:
         leaks += unsettled
         leaks += _formulas(columns, [name for name in left() if name not in hiding], known)
+    for total in [leak for leak in leaks if leak.how == "sum"]:
+        leaks += find_inner_parts(columns, total, left(), known)
     # Floor area is a copy of the price among homes with one price per m², and that is no second leak.
     inputs = {name for leak in leaks for name in leak.inputs}
     innocent = [line for line in lines if line.key in [*left(), group]]
     leaks += find_copies_within(columns, [name for name in unknown() if name not in inputs], innocent)
+    if event.has_many_zeros:
+        leaks += find_giveaways(columns, event, [name for name in unknown() if name not in inputs])
     return leaks + _dominant(columns, [pairs[name] for name in unknown() if name != time])
 
 
@@ -91,7 +127,7 @@ def _is_settled(leak: Leak) -> bool:
 
 
 def _formulas(columns: Columns, names: list[str], known: set[str]) -> Iterator[Leak]:
-    while leak := find_formula(columns, names, known):
+    while leak := find_formula(columns, Proposals(columns, names), names, known):
         if leak.suspects:
             yield leak
         # A relation among known columns is no leak, but it must be broken for others to show.
