@@ -52,7 +52,8 @@ def _read_utf8(file: File, request: Request) -> RawTable:
     names = header.names
     if dialect.separator != "," and _has_row_names(first_rows, len(names)):
         names = ["", *names]
-    expected_rows = file.size * len(lines) // len("".join(lines).encode())
+    later_lines = lines[len(lines) // 2 :]  # the earlier may be titles
+    expected_rows = file.size * len(later_lines) // len("".join(later_lines).encode())
     check_size(int(0.8 * expected_rows), len(names))  # the first rows only suggest the length of the rest
 
     decimal = request.settings.decimal or decimal_mark(zip_longest(*first_rows))
@@ -64,9 +65,8 @@ def _read_utf8(file: File, request: Request) -> RawTable:
     columns = body.columns(packed, decimal, expected_rows)
     rows = pd.RangeIndex(header.last_row + 1, header.last_row + 1 + len(columns[0]))
     source = Source(separator=dialect.separator, header_row=header.row)
-    raw = trim_body(
-        RawTable(names, columns, rows, source, header.skipped, units=header.units, decimal=decimal)
-    )
+    raw = RawTable(names, columns, rows, source, header.skipped, units=header.units, decimal=decimal)
+    raw = trim_body(raw, header.shape)
     for row, width in body.long_rows.items():
         if row in raw.rows:
             raise ReportgenError(

@@ -5,13 +5,15 @@ import csv
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from statistics import mode
+from itertools import groupby
+
+import chardet
 
 from reportgen.errors import ReportgenError
 from reportgen.table.file import File
 
 _SEPARATORS = "\t;|,"  # the comma comes last, since the others rarely stand in every row by chance
-_ENCODINGS = ["utf_16", "cp1252", "gb18030"]
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "cp1252", "gb18030"]
 
 
 @dataclass(frozen=True)
@@ -36,21 +38,19 @@ def find_encoding(file: File, given: str | None) -> str:
             return codecs.lookup(given).name
         except LookupError:
             raise ReportgenError(f"There is no encoding {given!r}. Try utf-8, cp1252 or shift_jis.") from None
-    with file.open() as stream:
-        # ASCII is the same in all of them, so the evidence is the first stretch that holds more.
-        while (sample := stream.read(1 << 20) + stream.readline()).isascii():
-            if not sample:
-                return "utf-8"
-        if sample.decode(errors="ignore").encode() == sample:
-            return "utf-8"
-        sample += stream.read(1).strip(bytes(range(1, 256)))  # the other half of a UTF-16 line end
-
-    from charset_normalizer import from_bytes
-
-    match = from_bytes(sample, cp_isolation=_ENCODINGS).best()
-    if match is None:
+    found = chardet.detect(_lines_beyond_ascii(file), include_encodings=_ENCODINGS)["encoding"]
+    if found is None:
         raise unreadable_text(file)
-    return codecs.lookup(match.encoding).name
+    return codecs.lookup(found).name
+
+
+def _lines_beyond_ascii(file: File) -> bytes:
+    """The first that tell encodings apart, however deep in a large file they lie."""
+    with file.open() as stream:
+        while block := stream.read(1 << 20) + stream.readline():
+            if not block.isascii():
+                return b"".join(line for line in block.splitlines(keepends=True) if not line.isascii())
+    return b""
 
 
 def unreadable_text(file: File) -> ReportgenError:
@@ -78,11 +78,14 @@ def find_dialect(lines: list[str]) -> Dialect:
 
 
 def _rows_split(dialect: Dialect, lines: list[str]) -> int:
-    """How many rows the separator splits, from the first of the usual width."""
-    widths = [len(row) for row in dialect.split(lines, strict=False) if row]
-    usual = mode(widths or [1])
-    start = next((place for place, width in enumerate(widths) if width >= usual), 0)
-    return sum(width > 1 for width in widths[start:]) if usual > 1 or widths[:1] > [1] else 0
+    """The longest run of rows that the separator splits. Titles and notes may outnumber them."""
+    is_split = [len(row) > 1 and not _is_sentence(row) for row in dialect.split(lines, strict=False) if row]
+    longest = max((len(list(run)) for split, run in groupby(is_split) if split), default=0)
+    return longest if longest > 2 or is_split[:1] == [True] or 2 * longest > len(is_split) else 0
+
+
+def _is_sentence(row: list[str]) -> bool:
+    return len(row[0].split()) > 2 and all(re.match(r" [^\W\d]", cell) for cell in row[1:])
 
 
 def _has_loose_quote(lines: list[str]) -> bool:

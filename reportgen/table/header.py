@@ -1,21 +1,25 @@
-"""Find the row of column names among the first rows of a file or sheet."""
+"""Find the column names among the first rows of a file or sheet."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise, zip_longest
-from statistics import median_high
+from itertools import accumulate, pairwise, takewhile
 from typing import Any
 
 from reportgen.errors import ReportgenError
-from reportgen.table.dates import date_formats
 from reportgen.table.numbers import split_number
 from reportgen.table.raw import Request
+from reportgen.table.shape import Shape, has_digit, is_word
 from reportgen.table.table import Skipped
-from reportgen.table.text import BLANKS, fold, spread, tidy
+from reportgen.table.text import BLANKS, fold, tidy
 from reportgen.table.units import is_unit
 
-HEAD_ROWS = 100  # rows searched for the header
+HEAD_ROWS = 300  # rows searched for the header
+_LONGEST_GROUP_NAME = 30  # a longer heading is a caption, and would swamp the names below it
+_YEAR = re.compile(r"(18|19|20)\d\d")
+
+Rows = dict[int, list[str]]  # the rows that are not empty, by their place from 0
 
 
 @dataclass(frozen=True)
@@ -25,6 +29,7 @@ class Header:
     names: list[str]
     units: dict[str, str]
     skipped: list[Skipped]
+    shape: Shape
 
 
 def find_header(head: Sequence[Sequence[Any]], request: Request) -> Header:
@@ -37,57 +42,39 @@ def find_header(head: Sequence[Sequence[Any]], request: Request) -> Header:
     if not rows:
         raise ReportgenError("The table is empty. It needs a row of column names and rows of data.")
 
-    numeric = _number_columns(list(rows.values()))
-    place = start if given else _likeliest(rows, numeric, request.sought)
-    names = _names(rows[place], rows.get(place - 1, []))
-    units = _units(names, rows.get(place + 1, []), numeric)
+    shape = Shape.of(list(rows.values()))
+    place = start if given else _likeliest(rows, shape, request.sought)
+    lower = _lower_rows(rows, place, shape)
+    names = _names(rows[place], _upper_rows(rows, place), list(lower.values()))
     skipped = [
         Skipped("title", [above + 1 for above in range(place) if any(map(tidy, head[above]))]),
-        Skipped("note", [place + 2] if units else []),
+        Skipped("note", [below + 1 for below in lower]),
     ]
-    return Header(place + 1, place + 1 + bool(units), names, units, [part for part in skipped if part.places])
+    skipped = [part for part in skipped if part.places]
+    units = _units(names, list(lower.values()), shape)
+    return Header(place + 1, max(lower, default=place) + 1, names, units, skipped, shape)
 
 
-def _names(row: list[str], upper: list[str]) -> list[str]:
-    """In a header of two rows, a name merged over both stands in the upper one."""
-    if sum(map(bool, upper)) > 1 and len(upper) == len(row):
-        row = [name or above for name, above in zip(row, upper, strict=True)]
-    return [re.sub(r"\s*\n\s*", " ", name) for name in row]
-
-
-def _number_columns(rows: list[list[str]]) -> list[int]:
-    columns = zip_longest(*spread(rows[len(rows) // 2 :], 5), fillvalue="")
-    votes = ([bool(split_number(cell)) for cell in column if fold(cell) not in BLANKS] for column in columns)
-    return [place for place, numbers in enumerate(votes) if 2 * sum(numbers) > len(numbers)]
-
-
-def _is_word(cell: str) -> bool:
-    return not split_number(cell) and fold(cell) not in BLANKS and not date_formats(cell)
-
-
-def _likeliest(rows: dict[int, list[str]], numeric: list[int], sought: set[str]) -> int:
+def _likeliest(rows: Rows, shape: Shape, sought: set[str]) -> int:
     """The first row above the data that is best at being names: sought, full, and words above numbers."""
-    filled = {place: [i for i, cell in enumerate(row) if cell] for place, row in rows.items()}
-    usual = median_high(map(len, filled.values()))
-    usual_end = median_high(cells[-1] for cells in filled.values())
-
     ranks: dict[int, tuple[int, bool, int, bool]] = {}
     data_run = 0
     for place, row in rows.items():
-        is_full = filled[place][-1] >= usual_end
-        if 2 * len(filled[place]) < usual or (len(filled[place]) == 1 and not is_full):
+        filled = [i for i, cell in enumerate(row) if cell]
+        is_full = filled[-1] >= shape.last
+        if 2 * len(filled) < shape.filled or (len(filled) == 1 and not is_full):
             continue
-        is_data = _is_data(row, numeric)
+        is_data = _is_data(row, shape)
         data_run = data_run + 1 if is_data and is_full else 0
         if data_run == 2:
             break
-        words = {row[i] for i in numeric if i < len(row) and _is_word(row[i])}
-        named = len(words) if 2 * len(words) >= len(numeric) else 0
+        words = set(filter(is_word, shape.figures(row)))
+        named = len(words) if 2 * len(words) >= len(shape.number_columns) else 0
         found = 0 if is_data and ranks else len(sought.intersection(map(fold, row)))
         starts_anew = named > 0 and place > 0 and place - 1 not in ranks and place + 1 in rows
         ranks[place] = found, is_full and not is_data, named, starts_anew
     best = max(ranks, key=ranks.__getitem__)
-    if not ranks[best][0] and _is_data(rows[best], numeric):
+    if not ranks[best][0] and _is_data(rows[best], shape):
         raise ReportgenError(
             f"Row {best + 1} holds numbers where column names belong. Add a row of names above it, "
             "or set header_row to the row that holds them."
@@ -95,9 +82,9 @@ def _likeliest(rows: dict[int, list[str]], numeric: list[int], sought: set[str])
     return best
 
 
-def _is_data(row: list[str], numeric: list[int]) -> bool:
+def _is_data(row: list[str], shape: Shape) -> bool:
     """Numbers are names only when they are years, or whole and evenly spaced."""
-    cells = [row[i] for i in numeric if i < len(row) and fold(row[i]) not in BLANKS]
+    cells = shape.figures(row)
     numbers = [number for number in map(split_number, cells) if number]
     if not numbers or len(numbers) < len(cells):
         return False
@@ -109,8 +96,89 @@ def _is_data(row: list[str], numeric: list[int]) -> bool:
     return not (is_counter or all(1800 <= value <= 2100 for value in values))
 
 
-def _units(names: list[str], row: list[str], numeric: list[int]) -> dict[str, str]:
-    """The units in a row of units below the names; nothing if `row` is not one."""
-    cells = {i: cell.strip("()[]") for i, cell in enumerate(row[: len(names)]) if fold(cell) not in BLANKS}
-    units = {names[i]: cells[i] for i in numeric if i in cells}
-    return units if any(map(is_unit, units.values())) and not any(map(split_number, cells.values())) else {}
+def _upper_rows(rows: Rows, place: int) -> list[list[str]]:
+    """The rows of the header above the names, nearest first. A title is narrower, or has one first cell."""
+    above = (rows.get(upper, []) for upper in range(place - 1, max(place - 4, -1), -1))
+    return list(takewhile(lambda row: len(row) == len(rows[place]) and any(row[1:]), above))
+
+
+def _lower_rows(rows: Rows, place: int, shape: Shape) -> Rows:
+    """The rows between the names and the data: more of the names, units, or facts about each series."""
+    names = rows[place]
+    below = [(lower, row) for lower, row in rows.items() if lower > place]
+    if shape.has_periods:
+        # Statistics offices list each series' unit, code, length and so on above its first period.
+        facts = list(takewhile(lambda item: not has_digit("".join(item[1][: shape.first + 1])), below))
+        while facts and _has_numbers(facts[-1][1], shape):
+            facts.pop()
+        if len(facts) > 1 and any(_has_words_for_figures(row, shape) for _, row in facts):
+            return dict(facts)
+    return dict(takewhile(lambda item: _continues_header(names, item[1], shape), below[:-1]))
+
+
+def _has_numbers(row: list[str], shape: Shape) -> bool:
+    return any(map(split_number, shape.figures(row))) and not _has_units(row, shape)
+
+
+def _has_words_for_figures(row: list[str], shape: Shape) -> bool:
+    cells = shape.figures(row)
+    return bool(cells) and 2 * len(cells) >= len(shape.number_columns) and not any(map(split_number, cells))
+
+
+def _has_units(row: list[str], shape: Shape) -> bool:
+    cells = [
+        row[i].strip("()[]") for i in shape.number_columns if i < len(row) and fold(row[i]) not in BLANKS
+    ]
+    return any(map(is_unit, cells)) and not any(split_number(cell) and not is_unit(cell) for cell in row)
+
+
+def _continues_header(names: list[str], row: list[str], shape: Shape) -> bool:
+    if _has_units(row, shape):
+        return True
+    labels = (pair for i, pair in enumerate(zip(names, row, strict=False)) if i not in shape.number_columns)
+    if row == names or any(name and cell and cell != name for name, cell in labels):
+        return False
+    groups, cells = shape.figures(names), shape.figures(row)
+    if len(set(groups)) < len(groups) and len(cells) == len(groups) and all(map(_YEAR.fullmatch, cells)):
+        return True
+    return len(cells) > 1 and _has_words_for_figures(row, shape)
+
+
+def _names(row: list[str], upper: list[list[str]], lower: list[list[str]]) -> list[str]:
+    """The header's other rows fill in the names that are blank, and tell apart those that repeat."""
+    names = row
+    lower = [(other + [""] * len(row))[: len(row)] for other in lower]
+    for other in upper:
+        groups = accumulate(other, _spanning)
+        headings = [group if len(group) <= _LONGEST_GROUP_NAME else "" for group in groups]
+        names = _told_apart(names, [f"{group} {name}" for group, name in zip(headings, names, strict=True)])
+        names = [name or cell for name, cell in zip(names, other, strict=True)]
+    for other in lower[:1]:
+        names = _told_apart(names, [f"{name} {cell}" for name, cell in zip(names, other, strict=True)])
+        if len(lower) == 1:  # in a longer list the first cells label the facts, and not the column
+            names = [name or cell for name, cell in zip(names, other, strict=True)]
+    return [re.sub(r"\s*[\r\n]\s*", " ", name) for name in names]
+
+
+def _spanning(left: str, cell: str) -> str:
+    """A heading spans the blank cells after it."""
+    return cell or left
+
+
+def _told_apart(names: list[str], longer: list[str]) -> list[str]:
+    """Each name that repeats in its longer form, where those differ."""
+    forms = Counter(name for name, _ in set(zip(names, longer, strict=True)))
+    return [
+        long.strip() if name and forms[name] > 1 else name for name, long in zip(names, longer, strict=True)
+    ]
+
+
+def _units(names: list[str], lower: list[list[str]], shape: Shape) -> dict[str, str]:
+    """From the rows below the names that are labelled as units, or else the first that holds any."""
+    labelled = [row for row in lower if "unit" in fold("".join(row[: shape.first + 1]))]
+    units: dict[str, str] = {}
+    for row in labelled or [row for row in lower if _has_units(row, shape)][:1]:
+        for i, (name, cell) in enumerate(zip(names, row, strict=False)):
+            if i in shape.number_columns and fold(cell) not in BLANKS:
+                units[name] = f"{units.get(name, '')} {cell.strip('()[]')}".strip()
+    return units

@@ -1,6 +1,8 @@
 """Read one sheet of an xlsx, xls, xlsb or ods workbook."""
 
 import io
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,49 +12,92 @@ from reportgen.errors import ReportgenError, nearest
 from reportgen.table.body import trim_body
 from reportgen.table.file import File
 from reportgen.table.header import HEAD_ROWS, find_header
+from reportgen.table.numbered_dates import numbered_dates
 from reportgen.table.raw import RawTable, Request, check_size
+from reportgen.table.sheets import Place, SheetDetails, cell_name, details_reader
 from reportgen.table.table import Source
 from reportgen.table.text import fold
 
+Grid = list[list[Any]]
+
+_DAYS_FROM_1900_TO_1904 = 1462
+
+
+@dataclass(frozen=True)
+class _Sheet:
+    values: Any  # calamine's sheet
+    details: SheetDetails
+
+    @property
+    def merged(self) -> list[tuple[Place, Place]]:
+        return self.values.merged_cell_ranges if self.details.merged is None else self.details.merged
+
 
 def read_workbook(file: File, request: Request) -> RawTable:
+    sheet = _open_sheet(file, request)
+    check_size(sheet.values.total_height + 1, sheet.values.total_width + 1)
+    grid = sheet.values.to_python(skip_empty_area=False)
+    _show_percents(grid, sheet.details.percents)
+    _read_long_times(grid, sheet.details.times)
+    header = find_header(grid[: HEAD_ROWS + (request.settings.header_row or 0)], request)
+    _fill_merged_labels(grid, sheet.merged, header.last_row)
+    body = grid[header.last_row :]
+    columns = [_column([row[i] for row in body]) for i in range(len(header.names))]
+    rows = pd.RangeIndex(header.last_row + 1, len(grid) + 1)
+    source = Source(sheet=sheet.details.name, header_row=header.row)
+    raw = RawTable(header.names, columns, rows, source, header.skipped, units=header.units)
+    raw = trim_body(raw, header.shape)
+    _check_calculated(sheet.details, raw)
+    if sheet.details.counts_from_1904:
+        raw.columns = list(map(_counted_from_1900, raw.names, raw.columns))
+    return raw
+
+
+def _open_sheet(file: File, request: Request) -> _Sheet:
     import python_calamine as calamine
 
-    merges = b"opendocument" not in file.read(100)  # calamine raises when asked for those of an ods
+    content = file.read()
+    read_details = details_reader(content)
+
+    def load(name: str) -> _Sheet:
+        details = read_details(name)
+        details.check_extent()
+        return _Sheet(book.get_sheet_by_name(name, load_merged_cells=details.merged is None), details)
+
     try:
-        with calamine.CalamineWorkbook.from_filelike(io.BytesIO(file.read())) as book:
-            sheet = _choose_sheet(book, request, merges)
+        with calamine.CalamineWorkbook.from_filelike(io.BytesIO(content)) as book:
+            sheets = [
+                about for about in book.sheets_metadata if about.typ == calamine.SheetTypeEnum.WorkSheet
+            ]
+            names = [about.name for about in sheets]
+            if given := request.settings.sheet:
+                return load(_named_sheet(given, book.sheet_names, names))
+            visible = [about.name for about in sheets if about.visible == calamine.SheetVisibleEnum.Visible]
+            return _likeliest_sheet(visible or names, load, request)
     except calamine.CalamineError as error:
         raise ReportgenError(
             f"Cannot open {file.name} as a workbook ({error}). Save it again as .xlsx, without a password."
         ) from None
-    check_size(sheet.total_height + 1, sheet.total_width + 1)
-    grid = sheet.to_python(skip_empty_area=False)
-    header = find_header(grid[: HEAD_ROWS + (request.settings.header_row or 0)], request)
-    _fill_merged_labels(grid, sheet.merged_cell_ranges if merges else [], header.last_row)
-    body = grid[header.last_row :]
-    columns = [_column([row[i] for row in body]) for i in range(len(header.names))]
-    rows = pd.RangeIndex(header.last_row + 1, len(grid) + 1)
-    source = Source(sheet=sheet.name, header_row=header.row)
-    return trim_body(RawTable(header.names, columns, rows, source, header.skipped, units=header.units))
 
 
-def _choose_sheet(book: Any, request: Request, merges: bool) -> Any:
-    """The one asked for, else the first visible table that holds the most of the sought columns."""
-    names = book.sheet_names
-    if given := request.settings.sheet:
-        choices = {str(place): name for place, name in enumerate(names, 1)} | {fold(n): n for n in names}
-        if fold(given) not in choices:
-            raise ReportgenError(f"The workbook has no sheet {given!r}. {nearest(given, names)}")
-        return book.get_sheet_by_name(choices[fold(given)], load_merged_cells=merges)
+def _named_sheet(given: str, tabs: list[str], with_cells: list[str]) -> str:
+    choices = {str(place): name for place, name in enumerate(tabs, 1)} | {fold(name): name for name in tabs}
+    if fold(given) not in choices:
+        raise ReportgenError(f"The workbook has no sheet {given!r}. {nearest(given, with_cells)}")
+    if (name := choices[fold(given)]) not in with_cells:
+        raise ReportgenError(f"Sheet {name!r} is a chart. Set sheet to one that holds a table.")
+    return name
 
-    visible = [about.name for about in book.sheets_metadata if about.visible == type(about.visible).Visible]
+
+def _likeliest_sheet(names: list[str], load: Callable[[str], _Sheet], request: Request) -> _Sheet:
+    """The first table that holds the most of the sought columns."""
     ranked = []
-    for name in visible or names:
-        sheet = book.get_sheet_by_name(name, load_merged_cells=merges)
-        ranked.append((_rank(sheet, request), sheet))
+    for sheet in map(load, names):
+        ranked.append((_rank(sheet.values, request), sheet))
         if ranked[-1][0] == (len(request.sought), True, True):
             break
+    if not ranked:
+        raise ReportgenError("The workbook holds only charts. It needs a sheet with a table.")
     return max(ranked, key=lambda pair: pair[0])[1]
 
 
@@ -63,12 +108,29 @@ def _rank(sheet: Any, request: Request) -> tuple[int, bool, bool]:
         header = find_header(head, request)
     except ReportgenError:
         return 0, False, bool(head)
+    # A list of contents or notes has numbers too, but only to count its rows.
+    has_figures = any(header.shape.number_columns) or header.shape.filled > 2
     with_numbers = sum(any(isinstance(cell, int | float) for cell in row) for row in head[header.last_row :])
-    is_table = sum(map(bool, header.names)) > 1 and (with_numbers > 2 or sheet.height > 20)
+    is_table = sum(map(bool, header.names)) > 1 and has_figures and (with_numbers > 2 or sheet.height > 20)
     return len(request.sought.intersection(map(fold, header.names))), is_table, True
 
 
-def _fill_merged_labels(grid: list[list[Any]], merged: list[Any], first_row: int) -> None:
+def _show_percents(grid: Grid, places: list[Place]) -> None:
+    """Spell a stored 0.2 as 20%, so that it reads as it does once the sheet is saved as CSV."""
+    for row, column in places:
+        if row < len(grid) and column < len(grid[row]) and type(grid[row][column]) in (int, float):
+            digits = f"{100 * grid[row][column]:.15g}"
+            looks_like_thousands = digits[-4:-3] == "."
+            grid[row][column] = f"{digits}0%" if looks_like_thousands else f"{digits}%"
+
+
+def _read_long_times(grid: Grid, places: list[Place]) -> None:
+    for row, column in places:
+        if row < len(grid) and column < len(grid[row]) and str(grid[row][column]).startswith(("P", "-P")):
+            grid[row][column] = pd.Timedelta(grid[row][column]).to_pytimedelta()
+
+
+def _fill_merged_labels(grid: Grid, merged: list[tuple[Place, Place]], first_row: int) -> None:
     """A label merged down over several rows belongs to each. A number would be counted twice."""
     for (top, left), (bottom, right) in merged:
         if first_row <= top < len(grid) and left == right < len(grid[top]):
@@ -82,3 +144,22 @@ def _column(cells: list[Any]) -> pd.Series:
     if set(map(type, cells)) <= {int, float, type(None)}:
         return pd.Series(np.array(cells, float))
     return pd.Series(cells, dtype=object)
+
+
+def _check_calculated(details: SheetDetails, raw: RawTable) -> None:
+    unused = {row for part in raw.skipped if part.reason in ("title", "note", "total") for row in part.places}
+    for place in details.uncalculated:
+        if place[0] + 1 not in unused:
+            raise ReportgenError(
+                f"The formula in {cell_name(place)} of sheet {details.name!r} has no saved value. "
+                "Open the workbook in a spreadsheet program, recalculate it and save it."
+            )
+
+
+def _counted_from_1900(name: str, column: pd.Series) -> pd.Series:
+    """Dates that lost their format still count from the workbook's own first day."""
+    if column.dtype != "float64":
+        return column
+    days = column + _DAYS_FROM_1900_TO_1904
+    dates = numbered_dates(name, days.to_numpy(), like=None)
+    return days if dates and dates.format == "serial number" else column

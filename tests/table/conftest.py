@@ -1,10 +1,16 @@
 import csv
 import io
+from pathlib import Path
 
 import pytest
 
 from reportgen.settings import Settings
 from reportgen.table import load_table
+
+
+@pytest.fixture
+def data():
+    return Path(__file__).parent.parent / "data"
 
 
 @pytest.fixture

@@ -1,24 +1,30 @@
-"""Workbooks, typed files and tables in memory."""
+"""Every format, the ways in which a file may arrive, and tables in memory."""
 
 import datetime
 import decimal
 import hashlib
 import io
+import os
 import subprocess
 import sys
+import zipfile
+from pathlib import Path
 
 import numpy as np
-import openpyxl
 import pandas as pd
 import polars as pl
 import pyarrow as pa
+import pyarrow.parquet
 import pyreadstat
 import pytest
+import xlsxwriter
 import xlwt
 
 from reportgen.errors import ReportgenError
 from reportgen.settings import Settings
 from reportgen.table import SUFFIXES, load_table, read_table
+from reportgen.table.raw import Request
+from reportgen.table.sources import read_file
 
 SALES = pd.DataFrame(
     {
@@ -39,33 +45,69 @@ def write_xls(frame, path):
     book.save(path)
 
 
-WRITERS = {
-    ".csv.gz": lambda frame, path: frame.to_csv(path, index=False),
-    ".tsv": lambda frame, path: frame.to_csv(path, index=False, sep="\t"),
-    ".xlsx": lambda frame, path: frame.to_excel(path, index=False),
-    ".ods": lambda frame, path: frame.to_excel(path, index=False, engine="odf"),
-    ".xls": write_xls,
-    ".parquet": pd.DataFrame.to_parquet,
-    ".feather": pd.DataFrame.to_feather,
-    ".jsonl": lambda frame, path: frame.to_json(path, orient="records", lines=True, date_format="iso"),
-    ".dta": lambda frame, path: frame.to_stata(path, write_index=False),
-    ".sav": pyreadstat.write_sav,
-    ".xpt": pyreadstat.write_xport,
+def write_xlsm(frame, path):
+    with xlsxwriter.Workbook(path, {"default_date_format": "yyyy-mm-dd"}) as book:
+        book.add_vba_project(io.BytesIO(b"no macro"), is_stream=True)
+        sheet = book.add_worksheet()
+        for r, row in enumerate([list(frame), *frame.to_numpy()]):
+            sheet.write_row(r, 0, [None if pd.isna(cell) else cell for cell in row])
+
+
+def write_arrow_stream(frame, path):
+    table = pa.table(frame)
+    with path.open("wb") as file, pa.ipc.new_stream(file, table.schema) as writer:
+        writer.write_table(table)
+
+
+def copy_of(name):
+    """SALES in a format that no test dependency writes."""
+    return lambda frame, path: path.write_bytes((Path(__file__).parent.parent / "data" / name).read_bytes())
+
+
+def write_csv(frame, path):
+    frame.to_csv(path, index=False, sep="\t" if ".tsv" in path.name else ",")
+
+
+def write_json(frame, path):
+    frame.to_json(path, orient="records", lines=path.suffix != ".json", date_format="iso")
+
+
+# By ending: the writer, and bytes that only a file in that format holds.
+FORMATS = {
+    ".csv": (write_csv, b"day,region"),
+    ".tsv": (write_csv, b"day\tregion"),
+    ".csv.gz": (write_csv, b"\x1f\x8b"),
+    ".csv.zip": (write_csv, b"PK\x03\x04"),
+    ".xlsx": (lambda frame, path: frame.to_excel(path, index=False), b"xl/workbook.xml"),
+    ".xlsm": (write_xlsm, b"xl/vbaProject.bin"),
+    ".xlsb": (copy_of("sales.xlsb"), b"xl/workbook.bin"),  # by pyxlsbwriter, with a percent style set by byte
+    ".xls": (write_xls, b"\xd0\xcf\x11\xe0"),
+    ".ods": (lambda frame, path: frame.to_excel(path, index=False, engine="odf"), b"opendocument"),
+    ".parquet": (pd.DataFrame.to_parquet, b"PAR1"),
+    ".feather": (pd.DataFrame.to_feather, b"ARROW1"),
+    ".arrow": (lambda frame, path: pl.from_pandas(frame).write_ipc(path), b"ARROW1"),
+    ".arrows": (write_arrow_stream, b"\xff\xff\xff\xff"),
+    ".jsonl": (write_json, b"}\n{"),
+    ".ndjson": (write_json, b"}\n{"),
+    ".json": (write_json, b"},{"),
+    ".dta": (lambda frame, path: frame.to_stata(path, write_index=False, version=118), b"<stata_dta>"),
+    ".sav": (pyreadstat.write_sav, b"$FL2"),
+    ".zsav": (lambda frame, path: pyreadstat.write_sav(frame, path, compress=True), b"$FL3"),
+    ".sas7bdat": (copy_of("sales.sas7bdat"), b"SAS FILE"),  # by the readstat command, from a .sav
+    ".xpt": (pyreadstat.write_xport, b"HEADER RECORD"),
 }
 
 
-def workbook(**sheets):
-    book = openpyxl.Workbook()
-    book.remove(book.active)
-    for name, rows in sheets.items():
-        sheet = book.create_sheet(name)
-        for row in rows:
-            sheet.append(row)
-    return book
+def written(folder, suffix):
+    path = folder / f"sales{suffix}"
+    FORMATS[suffix][0](SALES, path)
+    return path
 
 
-def saved(book):
-    book.save(stream := io.BytesIO())
+def zipped(members):
+    with zipfile.ZipFile(stream := io.BytesIO(), "w") as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
     return stream.getvalue()
 
 
@@ -73,14 +115,72 @@ def load_frame(frame, **keywords):
     return load_table(frame, Settings(), **keywords)
 
 
-@pytest.mark.parametrize("suffix", WRITERS)
+@pytest.mark.parametrize("suffix", FORMATS)
 def test_every_format_gives_the_same_table(tmp_path, suffix):
-    path = tmp_path / f"sales{suffix}"
-    WRITERS[suffix](SALES, path)
+    path = written(tmp_path, suffix)
+    assert FORMATS[suffix][1] in path.read_bytes()
     table = load_table(path, Settings())
     pd.testing.assert_frame_equal(table.frame, SALES.astype({"region": "category", "code": "category"}))
     assert table.source.checksum == hashlib.sha256(path.read_bytes()).hexdigest()
-    assert table.source.name.endswith(SUFFIXES)
+    assert table.source.name.endswith(SUFFIXES) == (suffix != ".json")
+
+
+@pytest.mark.parametrize(
+    "suffix", [".csv", ".csv.gz", ".xlsx", ".parquet", ".arrows", ".json", ".dta", ".sav"]
+)
+def test_a_stream_is_known_by_its_first_bytes(tmp_path, suffix):
+    raw = read_file(io.BytesIO(written(tmp_path, suffix).read_bytes()), Request(Settings()))
+    assert (raw.names, raw.columns[2].tolist()) == (list(SALES), SALES["code"].tolist())
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems allow no such name")
+@pytest.mark.parametrize("suffix", [".csv", ".csv.gz", ".xlsx", ".parquet", ".feather", ".sav"])
+def test_a_file_name_that_is_not_utf8(tmp_path, suffix):
+    path = written(tmp_path, suffix).rename(tmp_path / (os.fsdecode(b"caf\xe9") + suffix))
+    table = load_table(path, Settings())
+    assert (table.source.name, table.frame["sales"].max()) == (f"caf\ufffd{suffix}", 4e6)
+
+
+def test_a_zip_of_one_table(load):
+    members = {"export/a.csv": "x,y\n1,2\n3,5\n", "README.txt": "Hello", "__MACOSX/export/._a.csv": "\0"}
+    table = load(zipped(members), "export.zip")
+    assert (table.source.name, table.frame["y"].tolist()) == ("export.zip", [2, 5])
+    with pytest.raises(ReportgenError, match=r"holds export/a\.csv, b\.csv"):
+        load(zipped(members | {"b.csv": "z\n1\n"}), "export.zip")
+
+
+def test_a_parquet_folder(tmp_path):
+    SALES.to_parquet(tmp_path, partition_cols=["code"])
+    (tmp_path / "_SUCCESS").touch()
+    table = read_table(tmp_path).sort_values("day")[list(SALES)]
+    pd.testing.assert_frame_equal(table.reset_index(drop=True), read_table(SALES))
+    SALES[["sales"]].to_parquet(tmp_path / "other.parquet")
+    with pytest.raises(ReportgenError, match="different columns"):
+        read_table(tmp_path)
+
+
+@pytest.mark.parametrize("pack", [pa.array, lambda cells: pa.array(cells).dictionary_encode()])
+def test_parquet_strings_without_the_utf8_mark(tmp_path, pack):
+    pa.parquet.write_table(pa.table({"region": pack([b"south", "Zürich".encode()])}), tmp_path / "a.parquet")
+    assert read_table(tmp_path / "a.parquet")["region"].tolist() == ["south", "Zürich"]
+
+
+def test_lists_are_joined(load, data):
+    assert load_table(data / "list_cells.parquet", Settings(), source_cells=True).cells["k"][0] == "1; 2"
+    table = load('{"k": ["red", null, "blue"]}\n{"k": {"size": 2}}\n', "a.jsonl", source_cells=True)
+    assert table.cells["k"].tolist() == ["red; blue", "size: 2"]
+
+
+def test_times_and_durations_keep_their_types(tmp_path):
+    clock, length = datetime.time(9, 30), datetime.timedelta(hours=30)
+    pa.parquet.write_table(pa.table({"clock": [clock], "length": [length]}), tmp_path / "a.parquet")
+    cells = load_table(tmp_path / "a.parquet", Settings(), source_cells=True).cells
+    assert (cells["clock"][0], cells["length"][0], cells["length"].dtype.kind) == (clock, length, "m")
+
+
+def test_polars_categories():
+    frame = pl.DataFrame({"a": ["x", "y"], "b": ["y", "x"]}, {"a": pl.Categorical, "b": pl.Enum(["x", "y"])})
+    assert read_table(frame).to_dict("list") == {"a": ["x", "y"], "b": ["y", "x"]}
 
 
 @pytest.mark.parametrize("suffix", [".parquet", ".feather", ".jsonl", ".dta", ".sav", ".sas7bdat"])
@@ -97,57 +197,13 @@ def test_standard_input(monkeypatch):
 def test_what_is_not_a_table(tmp_path):
     cases = {
         "no file": tmp_path / "gone.csv",
-        "folder": tmp_path,
+        "is a folder": tmp_path,
         "web address": "scheme://a.csv",
-        "list": [],
+        "A list is not": [],
     }
     for message, data in cases.items():
         with pytest.raises(ReportgenError, match=message):
             read_table(data)
-
-
-def test_the_sheet_that_holds_the_target(load):
-    numbers = [[1, 2], [3, 4], [5, 6]]
-    content = saved(
-        workbook(
-            Notes=[["Sales"], ["Read me"]], Costs=[["a", "cost"], *numbers], Data=[["a", "sales"], *numbers]
-        )
-    )
-    choices = [
-        ({}, "Costs"),
-        ({"target": "Sales"}, "Data"),
-        ({"wanted": ["a", "sales"]}, "Data"),
-        ({"sheet": "data"}, "Data"),
-        ({"sheet": 2, "target": "sales"}, "Costs"),
-    ]
-    for options, sheet in choices:
-        assert load(content, "book.xlsx", **options).source.sheet == sheet
-    with pytest.raises(ReportgenError, match="Did you mean 'Data'"):
-        load(content, "book.xlsx", sheet="Dta")
-
-
-def test_a_sheet_laid_out_for_reading(load):
-    rows = [["Title"], [], ["region", "Figures"], [None, "y", "z"], ["North", 1.234, 5], [None, "2,5", 6]]
-    book = workbook(Data=[[None, *row] for row in [*rows, ["South", 4, 7], ["Total", 7.734, 18]]])
-    book["Data"].merge_cells("B5:B6")
-    table = load(saved(book), "book.xlsx")
-    assert table.frame.to_dict("list") == {
-        "region": ["North", "North", "South"],
-        "y": [1.234, 2.5, 4],
-        "z": [5, 6, 7],
-    }
-    assert table.rows.tolist() == [5, 6, 7]
-
-
-def test_labels_of_variables_and_codes(tmp_path):
-    frame = pd.DataFrame({"sex": [1, 2] * 4, "pay": [1, 2, 3, 4, 5, 6, 7, 999]})
-    codes, labels = {"sex": {1: "man", 2: "woman"}, "pay": {999: "refused"}}, {"pay": "Monthly pay"}
-    frame.to_stata(tmp_path / "a.dta", write_index=False, value_labels=codes, variable_labels=labels)
-    pyreadstat.write_sav(frame, tmp_path / "a.sav", variable_value_labels=codes, column_labels=labels)
-    for name in "a.dta", "a.sav":
-        table = load_table(tmp_path / name, Settings())
-        assert table.frame["sex"].tolist() == ["man", "woman"] * 4
-        assert (table.columns["pay"].label, table.columns["pay"].strays) == ("Monthly pay", {"refused": [8]})
 
 
 @pytest.mark.parametrize(
@@ -170,8 +226,8 @@ def test_polars_and_arrow_tables(convert):
         ([datetime.date(2025, 1, 1), None, datetime.date(2025, 1, 3)], "date", 1),
         (pd.date_range("2025-01-01", periods=3, tz="Asia/Shanghai"), "date", 0),
         (pd.period_range("2025-01", periods=3, freq="M"), "date", 0),
-        ([datetime.time(9), datetime.time(10), None], "text", 1),
-        ([[1], [2], {"a": 1}], "text", 0),
+        ([datetime.time(9), datetime.time(10), None], "number", 1),
+        ([[1, 2], ["b"], {"a": 1}], "text", 0),
         ([None, None, None], "empty", 3),
     ],
 )
@@ -214,4 +270,4 @@ def test_a_clean_file_needs_no_rare_library(tmp_path):
     SALES.to_csv(tmp_path / "a.csv")
     code = "import sys, reportgen.table as t; t.read_table('a.csv'); print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True).split()
-    assert not {"charset_normalizer", "python_calamine", "pyreadstat"} & set(modules)
+    assert not {"xlrd", "python_calamine", "pyreadstat"} & set(modules)

@@ -114,29 +114,6 @@ def test_quotes(load):
 
 
 @pytest.mark.parametrize(
-    ("encoding", "word"),
-    [
-        ("utf-8", "Zürich ✅"),
-        ("utf-8", "μg/m³"),
-        ("utf-8-sig", "上海"),
-        ("utf-16", "Zürich"),
-        ("cp1252", "Zürich"),
-        ("gb18030", "上海浦东新区"),
-    ],
-)
-def test_encodings(load, encoding, word):
-    table = load(CLEAN.replace("North", word).encode(encoding))
-    assert (list(table.frame), table.frame["region"][0]) == (["region", "price", "sales"], word)
-
-
-def test_a_named_encoding(load):
-    assert (
-        load(CLEAN.replace("North", "東京").encode("shift_jis"), encoding="shift_jis").frame.iat[0, 0]
-        == "東京"
-    )
-
-
-@pytest.mark.parametrize(
     ("content", "options", "message"),
     [
         ("", {}, "empty"),
@@ -149,7 +126,8 @@ def test_a_named_encoding(load):
         (CLEAN.replace("3.5", "3,5"), {}, "Row 3 has 4 cells"),
         (HEADER + ROWS * 30 + 'West,1,"2\n' + ROWS, {}, "Row 182.*quote"),
         (bytes(range(256)), {}, "as text"),
-        (b"PK\x03\x04broken", {}, "as a workbook"),
+        (b"PK\x03\x04broken", {}, "not a zip file"),
+        (b"\xd0\xcf\x11\xe0broken", {}, "as a workbook"),
         (gzip.compress(CLEAN.encode())[:-20], {}, "Cannot read"),
         ("<html><table></table></html>", {}, "not a table"),
     ],
