@@ -69,7 +69,9 @@ def _first_note(raw: RawTable, filled: np.ndarray, after_gaps: np.ndarray, shape
     """Of the last rows that hold no data, the first that is plainly a note. All below it are notes too."""
     foot: dict[int, Cells] = {}
     for rank in range(len(filled) - 1, max(0, len(filled) - _FOOT_ROWS), -1):
-        if not _may_be_note(cells := raw.filled_cells(filled[rank]), shape):
+        cells = raw.filled_cells(filled[rank])
+        is_outside = not any(raw.names[i] or i <= shape.last for i in cells)
+        if not (is_outside or _may_be_note(cells, shape)):
             break
         foot[rank] = cells
     data = filled[: len(filled) - len(foot)]

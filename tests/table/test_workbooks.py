@@ -182,6 +182,12 @@ def test_formulas_that_a_program_saved_as_zeros(load):
         load(with_values([0, 0, 0]), "a.xlsx")
 
 
+def test_a_stray_value_beside_and_below_the_table_is_no_row(load):
+    book = workbook(Data=[["x", "y"], *NUMBERS])
+    book["Data"]["H500"] = 1
+    assert load(saved(book), "a.xlsx").frame.to_dict("list") == {"x": [1, 3, 5], "y": [2, 4, 7]}
+
+
 def test_a_stray_value_far_out_is_named(load):
     book = workbook(Data=[["x", "y"], *NUMBERS])
     book["Data"]["CL1048576"].number_format = "0.0"  # a format alone does no harm
