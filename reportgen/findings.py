@@ -2,12 +2,19 @@
 
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, TypedDict
 
 Status = Literal["critical", "warning", "note", "passed", "not_run"]
 Verdict = Literal["sound", "caution", "unreliable"]
 WORST_FIRST: tuple[Status, ...] = ("critical", "warning", "note", "passed", "not_run")
 ALARMS, RAISED = WORST_FIRST[:2], WORST_FIRST[:3]
+
+
+class Remedy(TypedDict):
+    """An option, and the value that would settle a finding."""
+
+    name: str
+    value: Any
 
 
 @dataclass(frozen=True)

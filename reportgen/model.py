@@ -8,9 +8,11 @@ import pandas as pd
 from reportgen.render.monitoring import MonitorReport
 from reportgen.scoring.model_file import read_model, write_model
 from reportgen.scoring.monitor import monitor
-from reportgen.scoring.predict import load_new_rows, predict
+from reportgen.scoring.new_rows import load_new_rows
+from reportgen.scoring.predict import explain, predict
 from reportgen.scoring.saved import SavedModel
 from reportgen.settings import Settings
+from reportgen.table import Table
 
 
 def load_model(path: str | Path) -> "Model":
@@ -22,54 +24,56 @@ class Model:
     """A fitted model. It holds no training row."""
 
     def __init__(self, saved: SavedModel) -> None:
-        self._saved = saved
+        self.saved = saved
 
     @property
     def name(self) -> str:
         """As the `model` option spells it."""
-        return self._saved.name
+        return self.saved.name
 
     @property
     def target(self) -> str:
-        return self._saved.recipe.target.column
+        return self.saved.target
 
     @property
     def verdict(self) -> str:
         """That of the report which the model came from."""
-        return self._saved.training.verdict
+        return self.saved.training.verdict
 
     @property
     def coefficients(self) -> pd.Series:
-        terms = pd.Index([slot.name for slot in self._saved.recipe.slots], name="term")
-        return pd.Series(self._saved.coefficients, terms, name="estimate").iloc[self._saved.interval.slots]
+        terms = pd.Index([slot.name for slot in self.saved.recipe.slots], name="term")
+        return pd.Series(self.saved.fitted.coefficients, terms, name="estimate").iloc[list(self.saved.kept)]
 
     def save(self, path: str | Path) -> Path:
         path = Path(path).expanduser()
-        write_model(self._saved, path)
+        write_model(self.saved, path)
         return path
 
     def predict(self, data: Any, **options: Any) -> pd.DataFrame:
         """Every input row, with `prediction`, its 95% interval `prediction_low` to `prediction_high`,
         and `prediction_note`. Takes the reading options."""
-        return self._predict(data, Settings.of(**options), source_cells=False)
+        return self.predict_with(data, Settings.of(**options))
+
+    def explain(self, data: Any, **options: Any) -> pd.DataFrame:
+        """For every input row: `base`, each driver's part in its prediction, and their sum, `prediction`."""
+        rows, table = self._read(data, Settings.of(**options), source_cells=False)
+        found = predict(self.saved, table)
+        return pd.DataFrame(explain(self.saved, found) | {"prediction": found.predicted}, index=rows.index)
 
     def monitor(
         self, data: Any, challenger: "Model | str | Path | None" = None, **options: Any
     ) -> MonitorReport:
         """Check new rows for drift and, if they hold the target, for lost accuracy."""
-        return self._monitor(data, challenger, Settings.of(**options))
+        return self.monitor_with(data, challenger, Settings.of(**options))
 
     def __repr__(self) -> str:
-        return f"<Model {self.name} of {self.target!r} on {len(self._saved.recipe.columns)} columns>"
+        return f"<Model {self.name} of {self.target!r} on {len(self.saved.recipe.spec.columns)} columns>"
 
-    def _predict(self, data: Any, settings: Settings, source_cells: bool) -> pd.DataFrame:
-        if isinstance(data, dict) and not any(map(pd.api.types.is_list_like, data.values())):
-            data = [data]  # one row
-        data = pd.DataFrame(data) if isinstance(data, dict | list) else data
-        table = load_new_rows([self._saved], data, settings, source_cells)
-        found = predict(self._saved, table)
-        cells = table.frame if table.cells is None else table.cells
-        rows = data if isinstance(data, pd.DataFrame) else cells.set_axis(table.rows)
+    def predict_with(self, data: Any, settings: Settings, source_cells: bool = False) -> pd.DataFrame:
+        """With `source_cells`, the input's cells come back as they stood in its file."""
+        rows, table = self._read(data, settings, source_cells)
+        found = predict(self.saved, table)
         name = "prediction"
         while any(f"{name}{ending}" in rows for ending in ("", "_low", "_high", "_note")):
             name = f"new_{name}"
@@ -78,10 +82,19 @@ class Model:
             [rows, pd.DataFrame({name + end: v for end, v in added.items()}, index=rows.index)], axis=1
         )
 
-    def _monitor(
+    def monitor_with(
         self, data: Any, challenger: "Model | str | Path | None", settings: Settings
     ) -> MonitorReport:
         rival = load_model(challenger) if isinstance(challenger, str | Path) else challenger
-        models = [self._saved, *([rival._saved] if rival else [])]
+        models = [self.saved, *([rival.saved] if rival else [])]
         table = load_new_rows(models, data, settings)
-        return MonitorReport(monitor(self._saved, table, settings, rival._saved if rival else None))
+        return MonitorReport(monitor(self.saved, table, settings, rival.saved if rival else None))
+
+    def _read(self, data: Any, settings: Settings, source_cells: bool) -> tuple[pd.DataFrame, Table]:
+        """The rows as they are handed back, and as the model takes them."""
+        if isinstance(data, dict) and not any(map(pd.api.types.is_list_like, data.values())):
+            data = [data]  # one row
+        data = pd.DataFrame(data) if isinstance(data, dict | list) else data
+        table = load_new_rows([self.saved], data, settings, source_cells)
+        cells = table.frame if table.cells is None else table.cells
+        return data if isinstance(data, pd.DataFrame) else cells.set_axis(table.rows), table

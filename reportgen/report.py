@@ -1,6 +1,6 @@
 """The public face of an analysis: `analyze` and the Report that it returns."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -9,31 +9,31 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reportgen.analysis import Analysis, examine, fit_table, one_thread
+from reportgen.analysis import Analysis, analyze_fit, analyze_study, one_thread, plain_fit, plain_settings
 from reportgen.checks import refuse_unknown
-from reportgen.findings import Finding
-from reportgen.fit.fitted import adopt, is_statsmodels, to_statsmodels
+from reportgen.explain.scenarios import Outcome, what_if
+from reportgen.fit.statsmodels_results import adopt, is_statsmodels, to_statsmodels
 from reportgen.model import Model
 from reportgen.output import refuse_overwriting
-from reportgen.render.charts.of_findings import evidence_chart
-from reportgen.render.charts.of_model import ModelCharts
 from reportgen.render.charts.shapes import Chart
 from reportgen.render.document import Document
 from reportgen.render.page import check_look
-from reportgen.render.record import record_of
 from reportgen.render.wording import Words
+from reportgen.results.assemble import results_of
+from reportgen.results.plain import plain
+from reportgen.results.records import Results
 from reportgen.scoring.saved import freeze
 from reportgen.settings import Settings
+from reportgen.study import make_study
 from reportgen.table import Table, load_table
 
-EVIDENCE_CHARTS = 6
 SHEET_ROWS = 10_000
 
 
 def analyze(data: Any, target: str | None = None, **options: Any) -> "Report":
     """Fit and check a regression.
 
-    `data` is a path, a pandas, Polars or Arrow table, or a fitted statsmodels OLS result. The options
+    `data` is a path, a pandas, Polars or Arrow table, or a fitted statsmodels result. The options
     are those of the command, with underscores, and `config` names a TOML file of them.
     """
     return build_report(
@@ -48,15 +48,16 @@ def build_report(data: Any, settings: Settings, show: Callable[[str], None] = la
     with one_thread():
         if is_statsmodels(data):
             fit, settings = adopt(data, settings)
+            table, analysis = fit.study.table, analyze_fit(fit, _matched(settings, fit.study.table))
         else:
             show("Reading the table")
-            data = load_table(data, settings)
-            show(f"Fitting {len(data.rows):,} rows")
-            fit = fit_table(data, settings)
-        show("Running the checks")
-        report = Report(examine(fit, _matched(settings, fit.design.table)))
+            table = load_table(data, settings)
+            show(f"Modelling {len(table.rows):,} rows")
+            study = make_study(table, settings)
+            analysis = analyze_study(study, _matched(settings, study.table))
+        report = Report(analysis, results_of(analysis, plain_fit(table, settings, analysis.evidence)), table)
     if settings.save_model:
-        refuse_overwriting(settings.save_model, [fit.design.table.source.path])
+        refuse_overwriting(settings.save_model, [table.source.path])
         report.model.save(settings.save_model)
     return report
 
@@ -75,45 +76,87 @@ class Report(Document):
 
     _template = "report.html"
 
-    def __init__(self, analysis: Analysis) -> None:
-        self._analysis, evidence, record = analysis, analysis.evidence, record_of(analysis)
-        words = Words(evidence.settings, record["target"], record["data"]["columns"])
-        words.context["logged"] = record["model"]["log_target"]
-        super().__init__(words, record, evidence.design.table.source.path)
+    def __init__(self, analysis: Analysis, results: Results, table: Table) -> None:
+        self.results, self._analysis, self._table = results, analysis, table
+        record = plain(results)
+        words = Words(analysis.evidence.settings, results.target, record["data"]["columns"])
+        words.context["logged"] = False
+        super().__init__(words, record, table.source.path)
 
     @property
     def coefficients(self) -> pd.DataFrame:
-        """A row for each term of the OLS fit."""
-        frame = pd.DataFrame(self._facts["model"]["coefficients"])
-        slots = self._analysis.evidence.design.recipe.slots
-        frame.index = pd.Index([slots[slot].name for slot in self._analysis.evidence.fit.kept], name="term")
+        """A row for each term of the model."""
+        frame = pd.DataFrame(self._facts["model"]["coefficients"]).set_index("term")
+        frame = frame.drop(columns=["is_penalized", *["ratio"] * (self.results.model.family == "gaussian")])
         return frame.astype(dict.fromkeys(frame.columns[2:], float))
+
+    @property
+    def steps(self) -> pd.DataFrame:
+        """Each edit that refinement tried: its gain on the folds, and whether it was kept."""
+        lines = [
+            (
+                s.kind,
+                ", ".join(s.columns),
+                " + ".join(s.terms),
+                s.gain,
+                s.kept,
+                s.reason,
+                s.score and s.score.mae,
+                s.score and s.score.rmse,
+            )
+            for s in (self.results.refinement.steps if self.results.refinement else [])
+        ]
+        frame = pd.DataFrame(
+            lines, columns=["kind", "columns", "terms", "gain", "kept", "reason", "mae", "rmse"]
+        )
+        return frame.astype({"gain": float, "kept": bool, "mae": float, "rmse": float})
+
+    @cached_property
+    def plain(self) -> "Report":
+        """The report of straight lines alone, as `refine=False` gives it."""
+        settings = self._analysis.evidence.settings
+        return build_report(self._table, plain_settings(settings)) if self.results.refinement else self
+
+    def what_if(
+        self, changes: Mapping[str, Any], against: Mapping[str, Any] | None = None, by: str | None = None
+    ) -> Outcome:
+        """What the model expects of these changes, as {"price": "+5%", "discount": "<=0.2", "plan": "annual"}.
+
+        They are compared with today's values, or with those of `against`.
+        """
+        with one_thread():
+            return what_if(self._analysis.evidence.fit, changes, against, None, by)
 
     @property
     def accuracy(self) -> pd.DataFrame:
         """A row each for train, test, cv and baseline."""
         scores = {name: self._facts["accuracy"][name] or {} for name in ("train", "test", "cv", "baseline")}
-        return pd.DataFrame(
-            list(scores.values()), pd.Index(scores, name="split"), ["r2", "rmse", "mae", "rows"], float
-        )
+        measures = [
+            "r2",
+            "rmse",
+            "mae",
+            "rows",
+            *["auc", "brier", "log_loss"] * (self.results.model.family == "binomial"),
+        ]
+        return pd.DataFrame(list(scores.values()), pd.Index(scores, name="split"), measures, float)
 
     @property
     def rows(self) -> pd.DataFrame:
         """A row for each row of the fit, under its number or label in the source."""
         evidence = self._analysis.evidence
-        design, fit = evidence.design, evidence.fit
+        study, fit = evidence.study, evidence.fit
         columns = {
-            **({"id": design.cells(design.id).to_numpy()} if design.id else {}),
-            "actual": design.actual,
-            "fitted": evidence.predicted,
-            "residual": design.actual - evidence.predicted,
+            **({"id": study.cells(study.id).to_numpy()} if study.id else {}),
+            "actual": study.actual,
+            "fitted": fit.predicted,
+            "residual": study.actual - fit.predicted,
             "standardized_residual": fit.standardized,
-            "leverage": fit.leverage,
+            "leverage": fit.rows.leverage,
             "cooks_distance": fit.cooks,
-            "split": pd.Categorical.from_codes(design.split.is_test.astype(int), ["train", "test"]),
+            "split": pd.Categorical.from_codes(study.split.is_test.astype(int), ["train", "test"]),
             "flagged": evidence.is_odd,
         }
-        return pd.DataFrame(columns, index=design.table.rows[design.positions])
+        return pd.DataFrame(columns, index=study.table.rows[study.positions])
 
     @cached_property
     def model(self) -> Model:
@@ -122,7 +165,7 @@ class Report(Document):
             return Model(freeze(self._analysis))
 
     def to_statsmodels(self) -> Any:
-        """The same OLS fit as a full statsmodels result, with HC3 or classical errors."""
+        """The same fit as a full statsmodels result, with the report's errors."""
         return to_statsmodels(self._analysis.evidence.fit)
 
     def _worded(self, record: dict[str, Any]) -> dict[str, Any]:
@@ -134,15 +177,7 @@ class Report(Document):
         return record | {"data": record["data"] | {"columns": columns}}
 
     def _describe_charts(self) -> dict[str, Chart]:
-        charts = ModelCharts(self._analysis, self._words)
-        described = charts.all()
-        shown = [
-            card for card in self.cards if card.is_alarm or card.findings[0]["check"] == "residuals.curve"
-        ]
-        for card in shown[:EVIDENCE_CHARTS]:
-            if chart := evidence_chart(charts, Finding(**card.findings[0])):
-                described[card.chart] = chart
-        return described
+        return {}
 
     def _sheets(self) -> dict[str, pd.DataFrame]:
         rows = self.rows

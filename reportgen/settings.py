@@ -3,7 +3,7 @@
 import re
 import tomllib
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -75,6 +75,7 @@ TEXT = Kind("text", "TEXT", _text)
 COLUMN = Kind("one column name", "COL", _text)
 # Commas are split later, against the table's names, because a name may hold one.
 COLUMNS = Kind("column names", "COL,...", lambda value: tuple(map(str, _listed(value))), repeats=True)
+VALUES = replace(COLUMNS, allowed="values of the target", metavar="VALUE,...")
 WORDS = Kind("a list of values", "A,B,...", _split, repeats=True)
 ROWS = Kind("row numbers", "N,...", _rows, repeats=True)
 PAIRS = Kind("pairs such as column=text", "COL=TEXT", _pairs, repeats=True)
@@ -99,11 +100,20 @@ class Settings:
     day_first: bool | None = option("Reading", SWITCH, "Read 01/02/2026 as 1 February.")
     missing: tuple[str, ...] = option("Reading", WORDS, "More spellings of a blank, such as -200.", ())
 
-    target: str | None = option("Model", COLUMN, "The number column to explain.")
+    target: str | None = option("Model", COLUMN, "The column to explain: a number, or a yes or no.")
     features: tuple[str, ...] = option("Model", COLUMNS, "Use exactly these predictors.", ())
     exclude: tuple[str, ...] = option("Model", COLUMNS, "Leave these columns out.", ())
     categorical: tuple[str, ...] = option("Model", COLUMNS, "Treat these columns as categories.", ())
     formula: str | None = option("Model", TEXT, "Terms to fit, such as 'log(price) ~ . + age^2 + a:b'.")
+    refine: bool | None = option("Model", SWITCH, "Improve the model on the folds; on unless it is typed.")
+    blanks: str | None = option("Model", _choice("keep", "drop"), "Rows with a blank number.")
+    family: str = option(
+        "Model", _choice("auto", "gaussian", "binomial", "poisson"), "The kind of target.", "auto"
+    )
+    event: tuple[str, ...] = option("Model", VALUES, "The target's value whose chance is modelled.", ())
+    weights: str | None = option("Model", COLUMN, "Column of how many cases a row stands for.")
+    exposure: str | None = option("Model", COLUMN, "Column of the time or size that a count covers.")
+    reference: Mapping[str, str] = option("Model", PAIRS, "A category's base level, as region=North.", {})
     intercept: bool = option("Model", SWITCH, "Fit a constant.", True)
     errors: str = option(
         "Model", _choice("robust", "hc3", "cluster", "time", "classical"), "Standard errors.", "robust"
@@ -112,6 +122,8 @@ class Settings:
     learning_rate: float | None = option("Model", _between(0, 1e6), "Step size for --model gradient.")
     epochs: int | None = option("Model", _whole(1), "Most passes over the rows for --model gradient.")
     batch_size: int | None = option("Model", _whole(1), "Rows per step for --model gradient.")
+
+    focus: str | None = option("Questions", COLUMN, "The column whose effect the report is about.")
 
     drop_rows: tuple[Any, ...] = option("Rows", ROWS, "Confirmed errors to leave out, by row number.", ())
     time: str | None = option("Rows", COLUMN, "Column that orders the rows in time, or 'none'.")
@@ -134,6 +146,7 @@ class Settings:
     author: str | None = option("Look", TEXT, "Author shown under the title.")
     labels: Mapping[str, str] = option("Look", PAIRS, "A column's name in the report.", {})
     units: Mapping[str, str] = option("Look", PAIRS, "A column's unit, such as $ or kg.", {})
+    brief: bool = option("Look", SWITCH, "Only the stakeholder's pages.", False)
     logo: Path | None = option("Look", PATH, "PNG, JPEG or SVG image for the first page.")
     color: str = option("Look", COLOR, "Colour of charts and bars.", "#1f5a94")
     page_size: str = option("Look", _choice("a4", "letter"), "Paper size of the PDF.", "a4")
@@ -155,6 +168,15 @@ class Settings:
         given = {name: value for name, value in options.items() if value is not None}
         stored = _read_config(Path(config).expanduser(), table) if config else {}
         return cls(**{name: _parse(name, value) for name, value in (stored | given).items()})
+
+    @property
+    def refines(self) -> bool:
+        is_typed = bool(self.features or self.formula or not self.intercept)
+        return not is_typed if self.refine is None else self.refine
+
+    @property
+    def keeps_blanks(self) -> bool:
+        return self.refines if self.blanks is None else self.blanks == "keep"
 
     def changed(self) -> dict[str, Any]:
         """The options that differ from their defaults."""

@@ -1,4 +1,4 @@
-"""Other models beside OLS: how they compare, and the one that is chosen."""
+"""Other estimators, which serve prediction only: how they compare, and the one that is chosen."""
 
 from reportgen.alternatives.chosen import Chosen, choose
 from reportgen.alternatives.compare import Comparison, compare

@@ -1,55 +1,58 @@
-"""The model that is saved and predicts, refitted on all rows."""
+"""The model that is saved and predicts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
-from reportgen.alternatives.compare import TUNERS, Comparison, training_fit
+from reportgen.alternatives.compare import TUNERS, training_lines
 from reportgen.alternatives.gradient import Descent, descend, gradient
-from reportgen.alternatives.method import Method
+from reportgen.alternatives.method import Lines
 from reportgen.errors import ReportgenError
-from reportgen.fit import Accuracy, Factors, Fit
+from reportgen.fit import Fit, FittedModel, fit_model
 from reportgen.settings import Settings
+from reportgen.spec import ModelSpec
+from reportgen.validate import Accuracy
+
+ESTIMATORS = (*TUNERS, "gradient")  # the other values of `model` are least squares, on one spec or another
 
 
 @dataclass(frozen=True)
 class Chosen:
-    method: Method
-    factors: Factors
-    coefficients: np.ndarray  # (slots,) in the data's own units
+    name: str
+    model: FittedModel
     accuracy: Accuracy
+    fit: Fit  # least squares on the same terms, which says how unusual a row is
+    tuning: dict[str, Any] = field(default_factory=dict)
     descent: Descent | None = None
 
 
-def choose(fit: Fit, accuracy: Accuracy, comparison: Comparison | None, settings: Settings) -> Chosen:
-    design, name = fit.design, settings.model
-    if name == "best":
-        name = comparison.best.method.name if comparison else "ols"
-    if name == "ols":
-        return Chosen(TUNERS[name](fit), fit.factors, fit.coefficients, accuracy)
-    if name == "log" and design.target.low <= 0:
+def choose(name: str, fit: Fit, accuracy: Accuracy, straight: ModelSpec, settings: Settings) -> Chosen:
+    """Another estimator is tuned on the folds, and refitted on all rows with the `straight` terms."""
+    if name not in ESTIMATORS:
+        return Chosen(name, fit.model, accuracy, fit)
+    if straight.family != "gaussian" or straight.absorbed:
         raise ReportgenError(
-            f"--model log needs a positive target, but {design.target.name!r} goes down to "
-            f"{design.target.low:g}. Choose another model."
+            f"--model {name} fits straight lines to a number, so it cannot serve a yes or no, a count model "
+            "or absorb(). Leave --model out."
         )
-    method = _tuned(name, fit, comparison, settings)
-    factors, everything = method.factors_for(fit), range(design.split.count)
-    descent = descend(factors, everything, settings) if name == "gradient" else None
-    coefficients = descent.coefficients if descent else method.solve(factors, everything)
-    return Chosen(method, factors, coefficients, method.assess(factors), descent)
-
-
-def _tuned(name: str, fit: Fit, comparison: Comparison | None, settings: Settings) -> Method:
+    study = fit.study
     if name == "gradient":
-        return gradient(fit, settings)
-    # The comparison drops suspected leaks. The saved model keeps the report's columns, so it is tuned anew.
-    compared = comparison.candidates if comparison and not comparison.without else []
-    found = next((candidate.method for candidate in compared if candidate.method.name == name), None)
-    if found:
-        return found
-    training = training_fit(fit.design)
-    if training is None:
+        method = gradient(settings)
+    elif training := training_lines(study, straight):
+        method = TUNERS[name](training)
+    else:
         raise ReportgenError(
             f"The training rows are too few or too alike to tune --model {name}. Use --model ols."
         )
-    return TUNERS[name](training)
+    base = fit if fit.spec == straight else fit_model(study, straight, "hc3")
+    lines = Lines(base.design)
+    whole = lines.problem(range(study.split.count))
+    model, descent = descend(whole, settings) if name == "gradient" else (method.solve(whole), None)
+    residuals = np.empty(len(study))
+    for block in base.design.blocks():
+        residuals[block.rows] = model.family.link(block.actual) - model.linear(
+            base.design.encode(block), block.values
+        )
+    model = replace(model, correction=model.family.correction(residuals, study.weights))
+    return Chosen(name, model, method.assess(lines), base, method.tuning, descent)

@@ -1,6 +1,6 @@
 """The same least squares, solved by gradient descent on standardized columns."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from math import ceil
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from reportgen.alternatives.method import Method, Standardized
 from reportgen.errors import ReportgenError
-from reportgen.fit import Factors, Fit
+from reportgen.fit import FittedModel
 from reportgen.settings import Settings
 
 MOST_STEPS, FEWEST_BATCH_STEPS = 200_000, 10_000  # bounds on the default number of epochs
@@ -22,7 +22,6 @@ CURVE_POINTS = 120
 class Descent:
     """`losses` are mean squared misses of the standardized target, after the epochs in `epochs`."""
 
-    coefficients: np.ndarray
     learning_rate: float
     epochs: list[int]
     losses: list[float]
@@ -30,19 +29,18 @@ class Descent:
     converged: bool
 
 
-def gradient(fit: Fit, settings: Settings) -> Method:
-    def solve(factors: Factors, parts: Sequence[int]) -> np.ndarray:
-        return descend(factors, parts, settings).coefficients
+def gradient(settings: Settings) -> Method:
+    return Method(
+        "gradient", lambda problem: descend(problem, settings)[0], {"batch_size": settings.batch_size}
+    )
 
-    return Method("gradient", fit.design.recipe, solve, {"batch_size": settings.batch_size})
 
-
-def descend(factors: Factors, parts: Sequence[int], settings: Settings) -> Descent:
-    problem = Standardized.of(factors, parts)
+def descend(problem: Standardized, settings: Settings) -> tuple[FittedModel, Descent]:
     steepest, flattest = problem.components[0][[0, -1]] if problem.slots else (1, 1)
-    rows = np.count_nonzero(np.isin(factors.design.split.parts, parts))
+    rows = problem.moments.rows
     if settings.batch_size and settings.batch_size < rows:
-        x, y = problem.rows()
+        x, y, row_weights = problem.rows()
+        x, y = x * np.sqrt(row_weights)[:, None], y * np.sqrt(row_weights)
         # A batch can be as steep as its most extreme row makes it.
         safe = 1 / (steepest + np.einsum("ij,ij->i", x, x).max() / settings.batch_size)
         rate = settings.learning_rate or safe
@@ -59,17 +57,16 @@ def descend(factors: Factors, parts: Sequence[int], settings: Settings) -> Desce
     with np.errstate(all="ignore"):
         for epoch, (weights, last) in enumerate(path, 1):
             if epoch >= due or last:
-                loss = float(np.sum((problem.y - problem.x @ weights) ** 2))
+                loss = problem.loss(weights)
                 if not loss < (1.001 if last else DIVERGED):
                     raise ReportgenError(
                         f"Gradient descent diverged in epoch {epoch} with a learning rate of {rate:.3g}. "
                         f"Use --learning-rate {safe:.2g} or less, or leave the option out."
                     )
                 curve[epoch], due = loss, due * epochs ** (1 / CURVE_POINTS)
-    exact = np.linalg.lstsq(problem.x, problem.y)[0]
+    exact = problem.least_squares
     distance = np.linalg.norm(weights - exact) / (np.linalg.norm(exact) or 1)
-    return Descent(
-        problem.coefficients(weights),
+    return problem.model(weights), Descent(
         float(rate),
         list(curve),
         list(curve.values()),
@@ -79,8 +76,8 @@ def descend(factors: Factors, parts: Sequence[int], settings: Settings) -> Desce
 
 
 def _full_batches(problem: Standardized, rate: float, epochs: int) -> Iterator[tuple[np.ndarray, bool]]:
-    """The weights after each epoch, and whether it is the last. The factor gives the exact gradient."""
-    gram, pull = problem.gram, problem.x.T @ problem.y
+    """The weights after each epoch, and whether it is the last. The sums give the exact gradient."""
+    gram, pull = problem.gram, problem.pull
     weights = np.zeros(len(pull))
     for epoch in range(1, epochs + 1):
         slope = gram @ weights - pull

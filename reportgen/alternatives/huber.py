@@ -1,37 +1,35 @@
 """Huber regression, in which rows with large misses count for less."""
 
-import warnings
-from collections.abc import Sequence
-
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import HuberRegressor
 
-from reportgen.alternatives.method import Method, Standardized
-from reportgen.fit import Factors, Fit
+from reportgen.alternatives.method import Lines, Method, Standardized
+from reportgen.fit import FittedModel
 
 EPSILON = 1.35  # keeps 95% of OLS's precision when the misses follow a bell curve
+MOST_STEPS, SETTLED = 200, 1e-4
+QUICK_STEPS = 12  # enough for a fold, whose model is only scored
 
 
-def huber(fit: Fit) -> Method:
-    return Method("huber", fit.design.recipe, _solve, {"epsilon": EPSILON})
+def huber(lines: Lines) -> Method:
+    return Method("huber", _solve, {"epsilon": EPSILON})
 
 
-def _solve(factors: Factors, parts: Sequence[int]) -> np.ndarray:
-    problem = Standardized.of(factors, parts)
-    # On uncorrelated columns, and starting from OLS, the solver needs a few steps instead of hundreds.
-    variances, axes, pulls = problem.components
-    whiten, start = axes / np.sqrt(variances), axes @ (pulls / variances)
-    spread = np.linalg.norm(problem.y - problem.x @ start)
-    if not problem.slots or spread < 1e-9:
-        return problem.coefficients(start)
-    x, y = problem.rows()
-    model = HuberRegressor(
-        epsilon=EPSILON, alpha=0, fit_intercept=factors.design.recipe.intercept, max_iter=200
-    )
-    with warnings.catch_warnings(category=ConvergenceWarning, action="ignore"):
-        try:
-            model.fit(x @ whiten, (y - x @ start) / spread)
-        except ValueError:  # its line search fails where most rows fit exactly
-            return problem.coefficients(start)
-    return problem.coefficients(start + spread * whiten @ model.coef_, spread * model.intercept_)
+def _solve(problem: Standardized) -> FittedModel:
+    """Huber's own iteration: clip the misses, fit them by least squares, and update their scale with it."""
+    weights, offset = problem.least_squares, 0.0
+    scale = max(problem.loss(weights), 0) ** 0.5
+    if not problem.slots or scale < 1e-7:
+        return problem.model(weights)
+    x, y, row_weights = problem.rows()
+    variances, axes, _ = problem.components
+    split = problem.design.study.split
+    for _ in range(MOST_STEPS if split.has_test and len(problem.parts) == split.count else QUICK_STEPS):
+        misses = y - x @ weights - offset
+        clipped = np.clip(misses, -EPSILON * scale, EPSILON * scale)
+        scale = float(np.sqrt(row_weights @ clipped**2 / len(y)))
+        pulls = row_weights * clipped / len(y) / max(np.mean(clipped == misses), 0.6)
+        step, shift = axes @ (axes.T @ (pulls @ x) / variances), pulls.sum() * problem.design.spec.intercept
+        weights, offset = weights + step, offset + shift
+        if step @ problem.gram @ step + shift**2 < (SETTLED * scale) ** 2:
+            break
+    return problem.model(weights, offset)

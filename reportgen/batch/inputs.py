@@ -12,9 +12,9 @@ import numpy as np
 import pandas as pd
 
 from reportgen.batch.ledger import written_in
-from reportgen.design.kinds import MAX_LEVELS
-from reportgen.design.variables import as_levels
 from reportgen.errors import ReportgenError
+from reportgen.spec.variables import as_levels
+from reportgen.study.kinds import MAX_LEVELS
 from reportgen.table import SUFFIXES, Table
 
 MAX_SEGMENTS = 10_000
@@ -109,7 +109,8 @@ def segment_table(table: Table, by: str, value: str, positions: np.ndarray) -> T
         strays = {
             cell: own for cell, found in column.strays.items() if (own := [r for r in found if r in members])
         }
-        columns[name] = replace(column, blanks=int(frame[name].isna().sum()), strays=strays)
+        units = None if column.cell_units is None else column.cell_units[positions]
+        columns[name] = replace(column, blanks=int(frame[name].isna().sum()), strays=strays, cell_units=units)
     return Table(frame, rows, columns, replace(table.source, segment=(by, value)))
 
 

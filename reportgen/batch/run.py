@@ -14,12 +14,12 @@ from reportgen.batch.inputs import Input, find_inputs, reference_levels, segment
 from reportgen.batch.jobs import VERDICTS, Job, Outcome
 from reportgen.batch.ledger import Ledger
 from reportgen.batch.runners import run_locally, run_on_dask
-from reportgen.design.build import dropped_rows
-from reportgen.design.roles import target_of
 from reportgen.errors import ReportgenError
 from reportgen.output import REPORT_FORMATS, encodable
 from reportgen.render.page import check_look
 from reportgen.settings import WORDS, Settings
+from reportgen.study.build import dropped_rows
+from reportgen.study.target import target_of
 from reportgen.table import load_table
 
 # A job's name, and a way to make the job once there is room for it.
@@ -144,7 +144,7 @@ def _by_segment(inputs: list[Input], by: str, formats: tuple[str, ...], options:
     settings = _settings(inputs[0], options)
     table = load_table(inputs[0].data, settings)
     column, references = table.find(by, "by"), reference_levels(table)
-    if column == target_of(table, settings)[0].column:
+    if column == target_of(table, settings).column:
         raise ReportgenError(
             f"{column!r} is the target, so it cannot also divide the table. Choose another --by."
         )

@@ -4,23 +4,40 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Literal, get_args
 
-from reportgen.checks import accuracy, collinearity, data, leakage, outliers, residuals, shapes, splits
+from reportgen.checks import (
+    accuracy,
+    collinearity,
+    data,
+    events,
+    leakage,
+    left_out,
+    outliers,
+    residuals,
+    shapes,
+    splits,
+)
 from reportgen.checks.evidence import Evidence
 from reportgen.errors import ReportgenError, nearest
 from reportgen.findings import Finding, not_run
 from reportgen.leaks.leak import Kind
 
-# What a check needs: just the table, a model free of proven leaks, or also misses that are not zero.
-Needs = Literal["table", "honest", "misses"]
+# What a check needs, each with all before it: the table, a model free of proven leaks, misses that are not
+# zero, and misses that have a size, which those of a yes or no do not.
+Needs = Literal["table", "honest", "misses", "sizes"]
 CHECKS: dict[str, tuple[Callable[[Evidence], list[Finding]], Needs]] = {
     "leakage.search": (leakage.leaks, "table"),
     "accuracy.baseline": (accuracy.baseline, "honest"),
     "data.placeholder": (data.placeholders, "table"),
+    "confounding.group": (shapes.group, "misses"),
+    "confounding.season": (shapes.season, "misses"),
+    "data.left_out": (left_out.left_out, "misses"),
     "data.dates": (data.dates, "table"),
     "data.units": (data.numbers, "table"),
     "data.target": (data.two_values, "table"),
     "accuracy.rule": (accuracy.rule, "misses"),
     "data.size": (data.size, "table"),
+    "data.events": (events.events, "table"),
+    "data.separation": (events.separation, "honest"),
     "outliers.influence": (outliers.influence, "misses"),
     "collinearity.vif": (collinearity.vif, "table"),
     "collinearity.sign_flip": (collinearity.sign_flip, "misses"),
@@ -35,17 +52,20 @@ CHECKS: dict[str, tuple[Callable[[Evidence], list[Finding]], Needs]] = {
     "split.scaled": (splits.scaled, "table"),
     "data.blanks": (data.blanks, "table"),
     "data.strays": (data.strays, "table"),
+    "data.limits": (data.limits, "table"),
+    "data.weights": (events.weights, "misses"),
     "data.capped": (data.capped, "table"),
     "data.unseen_levels": (data.unseen_levels, "table"),
     "residuals.trend": (shapes.trend, "misses"),
     "residuals.autocorrelation": (residuals.autocorrelation, "misses"),
-    "residuals.spread": (residuals.spread, "misses"),
-    "residuals.segment": (residuals.segment, "misses"),
-    "residuals.tails": (residuals.tails, "misses"),
-    "accuracy.large_misses": (accuracy.large_misses, "misses"),
+    "residuals.spread": (residuals.spread, "sizes"),
+    "residuals.segment": (residuals.segment, "sizes"),
+    "residuals.tails": (residuals.tails, "sizes"),
+    "accuracy.large_misses": (accuracy.large_misses, "sizes"),
+    "accuracy.calibration": (events.calibrated, "misses"),
     "accuracy.stability": (accuracy.stability, "misses"),
     "accuracy.impossible": (accuracy.impossible, "honest"),
-    "outliers.residual": (outliers.residual, "misses"),
+    "outliers.residual": (outliers.residual, "sizes"),
     "outliers.values": (outliers.values, "table"),
 }
 
@@ -57,8 +77,10 @@ def run_checks(evidence: Evidence) -> list[Finding]:
             findings.append(not_run(check, "ignored"))
         elif needs != "table" and evidence.has_proven_leak:
             findings.append(not_run(check, "leak"))
-        elif needs == "misses" and evidence.fit.is_exact:
+        elif needs in ("misses", "sizes") and evidence.fit.is_exact:
             findings.append(not_run(check, "exact"))
+        elif needs == "sizes" and evidence.spec.family == "binomial":
+            findings.append(not_run(check, "not_a_number"))
         else:
             findings += run(evidence)
     return _traced_to_odd_rows(findings, evidence)
@@ -67,12 +89,15 @@ def run_checks(evidence: Evidence) -> list[Finding]:
 def _traced_to_odd_rows(findings: list[Finding], evidence: Evidence) -> list[Finding]:
     """An alarm that goes away without a few wild rows is their doing, and joins their card."""
     alarms = {finding.check for finding in findings if finding.is_alarm}
-    doubted = {check for check in alarms if check.startswith(("accuracy.", "residuals.", "data.codes"))}
+    doubted = {
+        check
+        for check in alarms
+        if check.startswith(("accuracy.", "residuals.", "data.codes", "confounding."))
+    }
     if "outliers.influence" not in alarms or not doubted or evidence.without_pulling is None:
         return findings
     remaining = set()
-    if not evidence.without_pulling.is_exact:
-        calm = Evidence.of(evidence.without_pulling, evidence.settings, evidence.leaks)
+    if not (calm := evidence.without_pulling).fit.is_exact:
         again = (finding for check in doubted for finding in CHECKS[check][0](calm))
         remaining = {(finding.check, frozenset(finding.columns)) for finding in again if finding.is_raised}
     return [

@@ -3,21 +3,23 @@
 from dataclasses import asdict
 
 from reportgen.checks.evidence import Evidence, or_passed
-from reportgen.design.terms import columns_of, spell
+from reportgen.explain import Overlap
+from reportgen.explain.collinearity import HIGH_VIF
 from reportgen.findings import Finding, Status, not_run
-from reportgen.fit import Overlap, assess
-from reportgen.fit.overlap import HIGH_VIF
+from reportgen.spec.terms import columns_of, spell
 
 VIF_WARNING = 10  # the range of an effect is over three times as wide as it would be alone
 MATTERS = 0.02  # share of the explained variation; an overlap among lesser columns changes no decision
-REFITTED = 5  # groups whose remedy is tried out
+REFITTED = 2  # groups whose remedy is tried out
+OWN_EFFECT = 0.01  # p-value at which a column matters even beside its twin
+PINNED = 0.1  # standard error over the effect, at which its range is a fifth either way
 SMALL_GROUP = 12  # a larger group keeps one column, without a search for more
 FLIPS = 5  # reversed signs that are listed
 
 
 def exact(evidence: Evidence) -> list[Finding]:
-    fit, slots = evidence.fit, evidence.design.recipe.slots
-    dependencies, findings = fit.factors.rank[1], []
+    fit, slots = evidence.fit, evidence.fit.recipe.slots
+    dependencies, findings = [d for d in fit.dependencies if not slots[d.dropped].is_blank], []
     # One finding for a category, however many of its levels go.
     for term in dict.fromkeys(slots[dependency.dropped].term for dependency in dependencies):
         gone = [dependency for dependency in dependencies if slots[dependency.dropped].term == term]
@@ -38,12 +40,14 @@ def vif(evidence: Evidence) -> list[Finding]:
         return [not_run("collinearity.vif", "one_driver")]
     leaking = set(evidence.suspects) if evidence.has_proven_leak else set()
     overlaps = [
-        overlap for overlap in evidence.overlaps if not leaking & {*overlap.columns, *overlap.partners}
+        overlap
+        for overlap in evidence.drivers.overlaps
+        if not leaking & {*overlap.columns, *overlap.partners}
     ]
     findings = [
         _overlap(evidence, overlap, i < REFITTED and not leaking) for i, overlap in enumerate(overlaps)
     ]
-    if not findings and evidence.overlaps:
+    if not findings and evidence.drivers.overlaps:
         return [not_run("collinearity.vif", "leak")]
     return or_passed("collinearity.vif", findings, highest=max(evidence.collinearity.vif.values()))
 
@@ -52,28 +56,39 @@ def _overlap(evidence: Evidence, overlap: Overlap, refit: bool) -> Finding:
     status: Status = "warning" if overlap.vif >= VIF_WARNING and _misleads(evidence, overlap) else "note"
     drop = _to_drop(evidence, overlap)
     columns = overlap.columns + overlap.partners
+    both_matter = any(_has_own_effect(evidence, name) for name in drop)
     facts = asdict(overlap) | {
         "wider": overlap.vif**0.5,
         "drop": drop,
         "keep": [name for name in columns if name not in drop],
-        "now": asdict(evidence.accuracy.headline),
-        "after": asdict(assess(evidence.fit, drop).headline) if refit else None,
-        "remedy": evidence.adding("exclude", drop),
+        "together": overlap.together and asdict(overlap.together),
+        "both_matter": both_matter,
+        "now": asdict(evidence.accuracy.overall),
+        "after": asdict(evidence.accuracy_without(drop).overall) if refit and status == "warning" else None,
+        # Leaving out a column that matters would hand its effect to the other, and look like a cure.
+        "remedy": None if both_matter else evidence.adding("exclude", drop),
     }
     return Finding("collinearity.vif", status, columns, facts=facts, cause=_cause(overlap))
 
 
+def _has_own_effect(evidence: Evidence, name: str) -> bool:
+    return (evidence.drivers.each[name].p_value or 0) < OWN_EFFECT
+
+
 def _misleads(evidence: Evidence, overlap: Overlap) -> bool:
     # A number that varies mostly between stores is just read within each store, which misleads no one.
-    variables = evidence.design.recipe.variables
+    variables = evidence.fit.recipe.variables
     nested = len(overlap.columns) == 1 and all(variables[name].levels for name in overlap.partners)
-    return overlap.share >= MATTERS and overlap.is_clear and not nested
+    # With enough rows each effect is pinned down all the same, however much the columns overlap.
+    ends = [effect.estimate for name in overlap.columns for effect in evidence.drivers.each[name].effects[:1]]
+    is_pinned = evidence.is_refined and all(end.std_error < PINNED * abs(end.value) for end in ends)
+    return overlap.share >= MATTERS and overlap.is_clear and not nested and not is_pinned
 
 
 def _to_drop(evidence: Evidence, overlap: Overlap) -> list[str]:
     """The least useful columns, until the rest stand apart. The trend and the weightiest go last."""
-    unique = {driver.column: driver.unique for driver in evidence.drivers}
-    last = (evidence.design.time, overlap.columns[0])
+    unique = {name: driver.unique or 0 for name, driver in evidence.drivers.each.items()}
+    last = (evidence.study.time, overlap.columns[0])
     order = sorted(overlap.columns, key=lambda name: (name == last[0], name == last[1], unique[name], name))
     limit = VIF_WARNING if overlap.vif >= VIF_WARNING else HIGH_VIF
     for count in range(1, len(order) - 1) if len(order) <= SMALL_GROUP else ():
@@ -88,17 +103,19 @@ def _cause(overlap: Overlap) -> str:
 
 
 def sign_flip(evidence: Evidence) -> list[Finding]:
-    drivers = {driver.column: driver for driver in evidence.drivers}
+    drivers = evidence.drivers.each
     if len(drivers) < 2 or not any(map(evidence.collinearity.is_number, drivers)):
         return [not_run("collinearity.sign_flip", "one_driver" if len(drivers) < 2 else "no_numbers")]
     findings = []
-    for name, (held, trend) in evidence.held_fixed.items():
-        overlap = next((overlap for overlap in evidence.overlaps if name in overlap.columns), None)
+    for name, driver in drivers.items():
+        if (held := driver.held_fixed) is None or (trend := driver.raw_trend) is None:
+            continue
+        overlap = next((overlap for overlap in evidence.drivers.overlaps if name in overlap.columns), None)
         # Without an overlap the sign is real: it only answers another question than the trend does.
         status: Status = "warning" if overlap and _misleads(evidence, overlap) else "note"
         facts = {
             "trend": trend,
-            "effect": asdict(drivers[name].effects[0]),
+            "effect": asdict(driver.effects[0]),
             "held": held,
             "overlaps": bool(overlap),
         }

@@ -1,63 +1,106 @@
 """Is the table itself fit for the job?"""
 
-import re
-
 import numpy as np
 
 from reportgen.checks.evidence import LISTED_ROWS, Evidence, or_passed
-from reportgen.design.variables import as_numbers, glance
-from reportgen.findings import Finding, Status, graded, not_run
+from reportgen.findings import Finding, Remedy, Status, graded, not_run
+from reportgen.spec.variables import RARE_ROWS, as_levels, as_numbers, glance
 
 # Share of rows lost to blanks. Fewer are a warning too if their target differs.
 LOST_WARNING, LOST_AND_DIFFERENT = 0.2, 0.05
 DIFFERENT = 0.3  # standard deviations of the target between the lost rows and the kept
 STRAYS_WARNING = 0.05  # share of a column; this many unreadable cells are no slip
-PLACEHOLDER = re.compile(r"-(1|9+[0-9]?|[1-9]00+|([1-9])\2\2+)|9{2,}[78]?|8{3,}|7{3,}")
 # Share of rows at the target's very end, where neighbouring values are far rarer.
 CAPPED_NOTE, CAPPED_WARNING = 0.02, 0.1
 # Rows for each term. With fewer, effects are mostly chance.
 ROWS_NOTE, ROWS_WARNING = 10, 4
 FEW_ROWS = 20
+LIMITS_WARNING = 0.4  # share of a column; so many guessed values can tilt its slope
 UNSEEN_WARNING = 0.2  # share of test rows
 
 
 def blanks(evidence: Evidence) -> list[Finding]:
-    design, frame = evidence.design, evidence.design.table.frame
-    target = as_numbers(frame[design.target.name])
+    study, frame = evidence.study, evidence.study.table.frame
     lost = np.ones(len(frame), dtype=bool)
-    lost[design.positions] = lost[design.dropped] = False
+    lost[study.positions] = lost[study.dropped] = False
+    numbers = [
+        name for name, variable in evidence.fit.recipe.variables.items() if variable.kind != "category"
+    ]
+    filled = {name: evidence.fit.recipe.variables[name].blanks for name in evidence.fit.recipe.fills}
     if not lost.any():
-        return [Finding("data.blanks", "passed")]
-    names = [design.target.name, *(n for n, v in design.recipe.variables.items() if v.kind != "category")]
-    counts = {name: int(frame[name][lost].isna().sum()) for name in names}
+        return [Finding("data.blanks", "passed", facts={"filled": filled})]
+    names = [study.target.name, *filter(None, map(study.column_for, ("weights", "exposure"))), *numbers]
+    counts = {name: int(frame[name][lost].isna().sum()) for name in names if name not in filled}
     counts = {name: n for name, n in sorted(counts.items(), key=lambda item: -item[1]) if n}
     # A row without a target could never be used, so it is only the others that a blank costs.
-    theirs = target[lost & np.isfinite(target)]
-    share = len(theirs) / (len(theirs) + len(design))
-    gap = abs(theirs.mean() - design.target.mean) / design.target.sd if len(theirs) else 0
+    target = as_numbers(frame[study.target.name])
+    costly = lost & np.isfinite(target)
+    theirs = target[costly]
+    share = len(theirs) / (len(theirs) + len(study))
+    gap = abs(theirs.mean() - study.target.mean) / study.target.sd if len(theirs) else 0
     differ = bool(gap >= max(DIFFERENT, 3 / max(len(theirs), 1) ** 0.5))
-    many = share >= LOST_WARNING or (differ and share >= LOST_AND_DIFFERENT)
-    worst = next((name for name in counts if name != design.target.name), None)
+    vanished = _vanished(evidence, costly)
+    many = share >= LOST_WARNING or (differ and share >= LOST_AND_DIFFERENT) or bool(vanished)
+    can_keep = len(theirs) and not evidence.spec.keeps_blanks
     facts = {
         "count": int(lost.sum()),
         "share": float(lost.mean()),
         "by_column": counts,
+        "filled": filled,
         "differ": differ,
         "lost_mean": float(theirs.mean()) if len(theirs) else None,
-        "kept_mean": design.target.mean,
-        "remedy": evidence.adding("exclude", [worst]) if worst else None,
+        "kept_mean": study.target.mean,
+        "vanished": vanished,
+        "remedy": Remedy(name="blanks", value="keep") if can_keep else None,
     }
-    rows = design.table.rows[np.flatnonzero(lost)[:LISTED_ROWS]].tolist()
+    rows = study.table.rows[np.flatnonzero(lost)[:LISTED_ROWS]].tolist()
     return [Finding("data.blanks", "warning" if many else "note", list(counts), rows, facts, cause="blanks")]
 
 
+def _vanished(evidence: Evidence, lost: np.ndarray) -> list[dict]:
+    """The segments that lose every row."""
+    study, found = evidence.study, []
+    for name, column in study.table.columns.items() if lost.any() else ():
+        is_label = column.kind in ("text", "boolean") or name in study.start.categorical
+        if is_label and not column.is_personal and study.roles[name].reason not in ("excluded", "id"):
+            codes, levels = as_levels(study.table.frame[name])
+            gone = np.bincount(codes[lost], minlength=len(levels))
+            gone[codes[study.positions]] = 0
+            whole = np.argsort(-gone, kind="stable")[: np.count_nonzero(gone >= RARE_ROWS)]
+            if len(whole):
+                found.append(
+                    {
+                        "column": name,
+                        "levels": [levels[i] for i in whole[:10]],
+                        "count": len(whole),
+                        "rows": int(gone[whole].sum()),
+                    }
+                )
+    return sorted(found, key=lambda own: -own["rows"])[:3]
+
+
+def limits(evidence: Evidence) -> list[Finding]:
+    """Cells such as <5 say only on which side of a limit the value lies."""
+    study, findings = evidence.study, []
+    for column in (study.table.columns[name] for name in (study.target.name, *evidence.spec.columns)):
+        if count := column.below_limit + column.above_limit:
+            facts = {
+                "below": column.below_limit,
+                "above": column.above_limit,
+                "share": count / len(study.table.rows),
+            }
+            status = graded(facts["share"], 0, LIMITS_WARNING)
+            findings.append(Finding("data.limits", status, [column.name], facts=facts))
+    return or_passed("data.limits", findings)
+
+
 def strays(evidence: Evidence) -> list[Finding]:
-    design, findings = evidence.design, []
-    for name in dict.fromkeys([design.target.name, *design.recipe.columns, *filter(None, [design.time])]):
-        if cells := design.table.columns[name].strays:
+    study, findings = evidence.study, []
+    for name in dict.fromkeys([study.target.name, *evidence.spec.columns, *filter(None, [study.time])]):
+        if cells := study.table.columns[name].strays:
             rows = [row for rows in cells.values() for row in rows]
             status: Status = (
-                "warning" if len(rows) >= max(STRAYS_WARNING * len(design.table.rows), 5) else "note"
+                "warning" if len(rows) >= max(STRAYS_WARNING * len(study.table.rows), 5) else "note"
             )
             facts = {"count": len(rows), "cells": list(cells)[:5]}
             findings.append(Finding("data.strays", status, [name], rows[:LISTED_ROWS], facts, cause="blanks"))
@@ -65,8 +108,8 @@ def strays(evidence: Evidence) -> list[Finding]:
 
 
 def dates(evidence: Evidence) -> list[Finding]:
-    design = evidence.design
-    columns = [design.table.columns[name] for name in {design.time, *design.recipe.columns} if name]
+    study = evidence.study
+    columns = [study.table.columns[name] for name in {study.time, *evidence.spec.columns} if name]
     if not any(column.kind == "date" for column in columns):
         return [not_run("data.dates", "no_time")]
     findings = []
@@ -82,9 +125,9 @@ def dates(evidence: Evidence) -> list[Finding]:
 
 def numbers(evidence: Evidence) -> list[Finding]:
     """What the reader could not settle about a column that the user has not left out."""
-    design, findings = evidence.design, []
-    for name, column in design.table.columns.items():
-        role = design.roles[name]
+    study, findings = evidence.study, []
+    for name, column in study.table.columns.items():
+        role = study.roles[name]
         if column.mixed_units and role.reason not in ("excluded", "not_listed", "id"):
             facts = {
                 "cells": list(column.mixed_units.values())[:3],
@@ -101,14 +144,11 @@ def numbers(evidence: Evidence) -> list[Finding]:
 
 
 def placeholders(evidence: Evidence) -> list[Finding]:
-    design = evidence.design
+    study = evidence.study
     found: dict[float, dict[str, np.ndarray]] = {}
-    for variable in [design.target, *design.recipe.variables.values()]:
-        for value in (variable.low, variable.high) if variable.kind == "number" else ():
-            if PLACEHOLDER.fullmatch(f"{value:.15g}"):
-                cells = as_numbers(design.cells(variable.name))
-                if _stands_apart(value, cells):
-                    found.setdefault(value, {})[variable.name] = cells == value
+    for name, values in study.placeholders.items():
+        for value in values:
+            found.setdefault(value, {})[name] = as_numbers(study.cells(name)) == value
     findings = []
     for value, columns in found.items():
         rows = np.flatnonzero(np.any(list(columns.values()), axis=0))
@@ -117,66 +157,62 @@ def placeholders(evidence: Evidence) -> list[Finding]:
     return or_passed("data.placeholder", findings)
 
 
-def _stands_apart(value: float, cells: np.ndarray) -> bool:
-    others, count = cells[cells != value], np.count_nonzero(cells == value)
-    if len(np.unique(glance(others))) < 4:
-        return False
-    low, high = others.min(), others.max()
-    gap = max(low - value, value - high)
-    on_a_scale = value == -1 and low == 0 and (high <= 10 or 3 * np.count_nonzero(others == 0) + 5 >= count)
-    if value < 0 <= low and count > 1 and not on_a_scale:
-        return True  # the only negative value in a column of amounts
-    return bool(gap > (high - low) * (0.5 if count > 2 else 2))
-
-
 def two_values(evidence: Evidence) -> list[Finding]:
-    target, actual = evidence.design.target, evidence.design.actual
-    if np.any((actual > target.low) & (actual < target.high)):
+    target, actual = evidence.study.target, evidence.study.actual
+    if evidence.spec.family != "gaussian" or np.any((actual > target.low) & (actual < target.high)):
         return [Finding("data.target", "passed")]
-    return [Finding("data.target", "warning", [target.name], facts={"low": target.low, "high": target.high})]
+    facts = {"low": target.low, "high": target.high, "remedy": Remedy(name="family", value="binomial")}
+    return [Finding("data.target", "warning", [target.name], facts=facts)]
 
 
 def capped(evidence: Evidence) -> list[Finding]:
-    design, actual = evidence.design, evidence.design.actual
+    study, actual = evidence.study, evidence.study.actual
     values, counts = np.unique(glance(actual), return_counts=True)
     if len(values) < FEW_ROWS:
         return [not_run("data.capped", "few_values")]
     findings = []
     for end, value, beside in (
-        ("top", design.target.high, counts[-6:-1]),
-        ("bottom", design.target.low, counts[1:6]),
+        ("top", study.target.high, counts[-6:-1]),
+        ("bottom", study.target.low, counts[1:6]),
     ):
         count = int(np.count_nonzero(actual == value))
         status = graded(count / len(actual), CAPPED_NOTE, CAPPED_WARNING)
-        if status != "passed" and count >= 5 and count / len(actual) >= 4 * beside.max() / counts.sum():
+        is_none = end == "bottom" and value == 0  # nothing was sold, which is no cap
+        if (
+            status != "passed"
+            and not is_none
+            and count >= 5
+            and count / len(actual) >= 4 * beside.max() / counts.sum()
+        ):
             facts = {"end": end, "value": value, "count": count, "share": count / len(actual)}
-            findings.append(Finding("data.capped", status, [design.target.name], facts=facts))
+            findings.append(Finding("data.capped", status, [study.target.name], facts=facts))
     return or_passed("data.capped", findings)
 
 
 def size(evidence: Evidence) -> list[Finding]:
-    design, terms = evidence.design, max(evidence.fit.df_model, 1)
+    study, terms = evidence.study, max(round(evidence.fit.scores.edf) - evidence.spec.intercept, 1)
     status: Status = "passed"
-    if len(design) < max(ROWS_WARNING * terms, FEW_ROWS) and evidence.fit.df_resid < 10 * FEW_ROWS:
+    if len(study) < max(ROWS_WARNING * terms, FEW_ROWS) and evidence.fit.df_resid < 10 * FEW_ROWS:
         status = "warning"
-    elif len(design) < ROWS_NOTE * terms:
+    elif len(study) < ROWS_NOTE * terms:
         status = "note"
-    facts = {"rows": len(design), "terms": terms, "wanted": max(ROWS_NOTE * terms, FEW_ROWS)}
-    return [Finding("data.size", status, facts=facts | {"has_test": design.split.has_test})]
+    facts = {"rows": len(study), "terms": terms, "wanted": max(ROWS_NOTE * terms, FEW_ROWS)}
+    return [Finding("data.size", status, facts=facts | {"has_test": study.split.has_test})]
 
 
 def unseen_levels(evidence: Evidence) -> list[Finding]:
-    design, test = evidence.design, evidence.design.split.is_test
-    categories = [variable for variable in design.recipe.variables.values() if variable.levels]
-    if not categories or not design.split.has_test:
+    study, test = evidence.study, evidence.study.split.is_test
+    variables = evidence.fit.recipe.variables
+    categories = [v for name, v in variables.items() if v.levels and name not in evidence.spec.absorbed]
+    if not categories or not study.split.has_test:
         return [not_run("data.unseen_levels", "no_test" if categories else "no_categories")]
     findings = []
     for variable in categories:
-        codes = design.column(variable.name)
+        codes = evidence.fit.design.column(variable.name)
         new = np.bincount(codes[~test], minlength=len(variable.levels)) == 0
         if new.any():
             rows = np.flatnonzero(new[codes])
-            facts = {"levels": [variable.levels[i] for i in np.flatnonzero(new)], "count": len(rows)}
+            facts = {"levels": [variable.levels[i] for i in np.flatnonzero(new)][:20], "count": len(rows)}
             status: Status = "warning" if len(rows) >= max(UNSEEN_WARNING * test.sum(), 5) else "note"
             findings.append(
                 Finding("data.unseen_levels", status, [variable.name], evidence.labels(rows), facts, "unseen")

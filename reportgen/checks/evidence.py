@@ -1,168 +1,189 @@
 """Everything that the checks may look at, and the remedies that they may offer."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from reportgen.design import Design, Part, Term
-from reportgen.design.terms import quoted, spell
-from reportgen.findings import Finding
-from reportgen.fit import (
-    Accuracy,
-    Collinearity,
-    Driver,
-    Fit,
-    Overlap,
-    Pattern,
-    assess,
-    find_drivers,
-    find_patterns,
-    fit_ols,
-)
-from reportgen.fit.accuracy import WORTH_IT, smearing, unlog
-from reportgen.fit.influence import pulling_rows
-from reportgen.fit.stories import Story, reversed_signs, tell
+from reportgen.checks.changes import overturned
+from reportgen.explain import Collinearity, Drivers, Effects, find_drivers
+from reportgen.explain.influence import pulling_rows
+from reportgen.findings import Finding, Remedy
+from reportgen.fit import Design, Fit, fit_design
 from reportgen.leaks import Leak
+from reportgen.refine import Refinement, Scope, Step, refine
 from reportgen.settings import Settings
+from reportgen.spec import Edit, ModelSpec
+from reportgen.study import Study
+from reportgen.validate import Accuracy, assess
 
 LISTED_ROWS = 1_000  # a finding names no more rows than this; its facts count them all
 FAR = 3  # standardized residuals beyond this occur in 3 of 1,000 sound rows
-LEADING = 0.05  # share of the explained variation from which a driver is a conclusion of the report
+# Share of the RMSE that a better shape removes. From the second, one slope misleads.
+GAIN_NOTE, GAIN_WARNING = 0.03, 0.10
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Evidence:
     settings: Settings
     fit: Fit
-    accuracy: Accuracy
-    drivers: list[Driver]
-    collinearity: Collinearity
-    patterns: list[Pattern] | None
     leaks: list[Leak]
-
-    @classmethod
-    def of(cls, fit: Fit, settings: Settings, leaks: list[Leak]) -> "Evidence":
-        drivers = find_drivers(fit)
-        return cls(settings, fit, assess(fit), drivers, Collinearity(fit), find_patterns(fit, drivers), leaks)
+    is_refined: bool  # the search has had its say, so what it could cure is cured
+    optimism: float = 0.0  # of that search
+    without_suspects: Fit | None = None  # the model, as it would be without the suspected leaks
 
     @property
-    def design(self) -> Design:
-        return self.fit.design
+    def study(self) -> Study:
+        return self.fit.study
+
+    @property
+    def spec(self) -> ModelSpec:
+        return self.fit.spec
 
     @cached_property
-    def predicted(self) -> np.ndarray:
-        """(rows,): the fitted values in the target's own units."""
-        fit = self.fit
-        return (
-            smearing(fit.residuals) * unlog(fit.fitted) if fit.design.recipe.target.function else fit.fitted
-        )
+    def accuracy(self) -> Accuracy:
+        return assess(self.fit, self.optimism)
 
     @cached_property
-    def shares(self) -> dict[str, float]:
-        return {driver.column: driver.share for driver in self.drivers}
+    def honest(self) -> Accuracy:
+        return assess(self.without_suspects, self.optimism) if self.without_suspects else self.accuracy
 
     @cached_property
-    def overlaps(self) -> list[Overlap]:
-        return self.collinearity.groups(self.shares)
+    def effects(self) -> Effects:
+        return Effects(self.fit)
 
     @cached_property
-    def stories(self) -> list[Story]:
-        return tell(self.drivers, self.overlaps, self.held_fixed)
+    def collinearity(self) -> Collinearity:
+        return Collinearity(self.effects)
 
     @cached_property
-    def held_fixed(self) -> dict[str, tuple[str, float]]:
-        return reversed_signs(self.fit, self.drivers, self.collinearity)
+    def drivers(self) -> Drivers:
+        return find_drivers(self.effects, self.collinearity)
 
     @cached_property
     def pulling(self) -> np.ndarray:
         return pulling_rows(self.fit)
 
     @cached_property
-    def without_pulling(self) -> Fit | None:
-        others = np.delete(np.arange(len(self.design)), self.pulling)
-        return self.refit(self.design.take(others)) if len(self.pulling) else None
+    def without_pulling(self) -> "Evidence | None":
+        if not len(self.pulling):
+            return None
+        fit = self.refit(self.fit.design.take(np.delete(np.arange(len(self.study)), self.pulling)))
+        return replace(self, fit=fit)
 
     @cached_property
     def is_odd(self) -> np.ndarray:
         """(rows,): whether the row is missed by far or pulls the fit."""
-        odd = np.abs(self.fit.standardized) > FAR
-        odd[self.pulling] |= (self.fit.cooks[self.pulling] > 0.5) | (self.fit.leverage[self.pulling] > 0.2)
+        fit, rows = self.fit, self.pulling
+        odd = (np.abs(fit.standardized) > FAR) & fit.model.family.is_linear
+        odd[rows] |= (fit.cooks[rows] > 0.5) | (fit.rows.leverage[rows] > 0.2)
         return odd
 
     @cached_property
     def suspects(self) -> list[str]:
         """The columns in the model that seem to give the target away."""
-        accused = (name for leak in self.leaks if leak.strength != "dominant" for name in leak.suspects)
-        return [name for name in dict.fromkeys(accused) if name in self.design.recipe.columns]
+        return [name for name in accused(self.leaks) if name in self.spec.columns]
 
     @cached_property
     def has_proven_leak(self) -> bool:
-        return any(
-            leak.strength == "proven" and set(leak.suspects) & set(self.suspects) for leak in self.leaks
-        )
+        return is_proven(self.leaks, self.spec)
 
     @cached_property
-    def honest(self) -> Accuracy:
-        """Accuracy without the suspects."""
-        return assess(self.fit, self.suspects) if self.suspects else self.accuracy
+    def search(self) -> Refinement | None:
+        """What refinement would do to a model that was left as typed. None if the rows are too few."""
+        if self.is_refined:
+            return Refinement(self.spec, self.accuracy.overall, [])
+        frozen = frozenset([*accused(self.leaks), *self.study.placeholders])
+        scope = Scope(frozen, changes_scale=False, restructures=False)
+        found = refine(self.study, replace(self.spec, intercept=True), scope)
+        return found if found.start else None
 
     @cached_property
-    def sampled(self) -> Design:
-        return self.design.take(self.design.sample)
+    def advised(self) -> list[Edit]:
+        """The edits that are worth a warning. Every formula on offer holds them all, so none undoes another."""
+        steps = self.search.kept if self.search else []
+        return [step.edit for step in steps if rmse_gain(step) >= GAIN_WARNING or self.confounded(step)]
+
+    def confounded(self, step: Step) -> dict[str, Any] | None:
+        """The leading effect that allowing for a group or for time would overturn, before and after."""
+        if step.edit.kind not in ("group", "season", "trend"):
+            return None
+        if step.edit not in self._confounded:
+            after = Effects(self.trial(step.edit))
+            changes = (overturned(driver, after) for driver in list(self.drivers.each.values())[:30])
+            self._confounded[step.edit] = next(filter(None, changes), None)
+        return self._confounded[step.edit]
 
     def refit(self, design: Design) -> Fit:
         """Fewer rows may not support one named estimator, so those that still apply are used."""
         errors = self.settings.errors
-        return fit_ols(design, "robust" if errors in ("cluster", "time") else errors)
+        return fit_design(design, "robust" if errors in ("cluster", "time") else errors)
 
-    def trial(self, terms: Iterable[Term] = (), log: bool = False) -> Fit:
-        """The model on the sample, with more terms or a log target."""
-        recipe = self.design.recipe
-        target = Part(recipe.target.column, "log") if log else recipe.target
-        more = tuple(dict.fromkeys([*recipe.terms, *terms]))
-        return self.refit(self.sampled.with_recipe(target=target, terms=more))
+    def trial(self, edit: Edit) -> Fit:
+        """The model on the sample, with one edit."""
+        if edit not in self._trials:
+            spec = edit.apply(replace(self.spec, intercept=self.spec.intercept or edit.kind == "group"))
+            self._trials[edit] = self.refit(Design.of(self.study.take(self.study.sample), spec))
+        return self._trials[edit]
 
-    def miss_cut(self, trial: Fit) -> float | None:
-        """By what share a trial model cuts the typical miss on the validation folds."""
-        before, after = self._sampled_accuracy.cv, assess(trial).cv
-        return 1 - after.mae / before.mae if before and after and before.mae else None
-
-    @cached_property
-    def logged(self) -> tuple[Fit, dict[str, Any]] | None:
-        """The model of the target's log and the facts of that remedy, unless it would predict worse."""
-        if self.design.target.low <= 0 or self.design.recipe.target.function:
-            return None
-        trial = self.trial(log=True)
-        cut = self.miss_cut(trial)
-        return (
-            (trial, {"remedy": self.formula_with(log=True), "miss_cut": cut})
-            if (cut or 0) > -WORTH_IT
-            else None
+    def accuracy_without(self, columns: Iterable[str]) -> Accuracy:
+        """On the sample. Once a part is left out, a total that was dropped beside it is of use again."""
+        spec = replace(
+            self.spec.without(list(columns)),
+            intercept=self.spec.intercept or set(self.spec.columns) <= set(columns),
+        )
+        return assess(
+            fit_design(Design.of(self.study.take(self.study.sample), spec), "classical"), self.optimism
         )
 
-    @cached_property
-    def _sampled_accuracy(self) -> Accuracy:
-        return self.accuracy if len(self.sampled) == len(self.design) else assess(self.trial())
+    def miss_cut(self, edit: Edit) -> float | None:
+        """By what share an edit cuts the typical miss on the validation folds."""
+        is_whole = len(self.study.sample) == len(self.study)
+        before = (self.accuracy if is_whole else self.accuracy_without(())).cv
+        after = assess(self.trial(edit)).cv
+        return 1 - after.mae / before.mae if before and after and before.mae else None
 
     def labels(self, rows: np.ndarray) -> list:
-        return self.design.labels(rows[:LISTED_ROWS])
+        return self.study.labels(rows[:LISTED_ROWS])
 
-    def adding(self, option: str, values: Iterable[Any]) -> dict[str, Any]:
+    def adding(self, option: str, values: Iterable[Any]) -> Remedy:
         """A list option as it must stand to keep what the user gave and add these values."""
         given = getattr(self.settings, option)
         if option in ("exclude", "known", "categorical"):
-            given = self.design.table.find_all(given, option)
-        return {"name": option, "value": list(dict.fromkeys(map(str, [*given, *values])))}
+            given = self.study.table.find_all(given, option)
+        return Remedy(name=option, value=list(dict.fromkeys(map(str, [*given, *values]))))
 
-    def formula_with(self, terms: Iterable[Term] = (), log: bool = False) -> dict[str, Any]:
-        """The formula option that adds terms to this model, or takes the log of its target."""
-        left, _, right = (self.settings.formula or ".").rpartition("~")
-        left = f"log({quoted(self.design.target.name)})" if log else left.strip()
-        right = " + ".join([right.strip(), *(spell(term, quoted) for term in terms)])
-        return {"name": "formula", "value": f"{left} ~ {right}" if left else right}
+    def formula_with(self, *edits: Edit) -> Remedy:
+        """The formula of this model with these edits, and all that are advised."""
+        spec, steps = self.spec, self.search.kept if self.search else []
+        wanted = {*self.advised, *edits}
+        for edit in dict.fromkeys([*(step.edit for step in steps if step.edit in wanted), *edits]):
+            spec = edit.apply(spec)
+        return Remedy(name="formula", value=spec.formula(self.study.dot))
+
+    @cached_property
+    def _trials(self) -> dict[Edit, Fit]:
+        return {}
+
+    @cached_property
+    def _confounded(self) -> dict[Edit, dict[str, Any] | None]:
+        return {}
+
+
+def accused(leaks: list[Leak]) -> list[str]:
+    return list(
+        dict.fromkeys(name for leak in leaks if leak.strength != "dominant" for name in leak.suspects)
+    )
+
+
+def is_proven(leaks: list[Leak], spec: ModelSpec) -> bool:
+    return any(leak.strength == "proven" and set(leak.suspects) & set(spec.columns) for leak in leaks)
+
+
+def rmse_gain(step: Step) -> float:
+    return float(1 - np.sqrt(1 - np.clip(step.gain, 0, 1)))
 
 
 def or_passed(check: str, findings: list[Finding], **facts: Any) -> list[Finding]:

@@ -4,7 +4,6 @@ from dataclasses import asdict
 
 from reportgen.checks.evidence import Evidence, or_passed
 from reportgen.findings import Finding, Status
-from reportgen.fit import assess
 from reportgen.leaks import Leak
 
 
@@ -14,7 +13,7 @@ def leaks(evidence: Evidence) -> list[Finding]:
 
 
 def _finding(evidence: Evidence, leak: Leak, stages: list[dict]) -> Finding:
-    in_model = bool(set(leak.suspects) & set(evidence.design.recipe.columns))
+    in_model = bool(set(leak.suspects) & set(evidence.spec.columns))
     status: Status = "critical" if leak.strength == "proven" and in_model else "warning"
     accused = leak.suspects
     if leak.strength == "dominant":
@@ -48,5 +47,5 @@ def _stages(evidence: Evidence) -> list[dict]:
     derived = [name for name in evidence.suspects if name not in ingredients]
     stages = [([], evidence.accuracy), (evidence.suspects, evidence.honest)]
     if derived and derived != evidence.suspects:
-        stages.insert(1, (derived, assess(evidence.fit, derived)))
-    return [{"without": without, **asdict(accuracy.headline)} for without, accuracy in stages]
+        stages.insert(1, (derived, evidence.accuracy_without(derived)))
+    return [{"without": without, **asdict(accuracy.overall)} for without, accuracy in stages]

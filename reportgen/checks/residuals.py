@@ -11,10 +11,9 @@ from reportgen.leaks import measures
 
 MIN_ROWS = 30
 SURPRISE = 0.001  # several of these checks run on every table, and each must rarely cry wolf
-# Typical miss in one third of the rows over that in another. From the second, one figure misleads.
-SPREAD_NOTE, SPREAD_WARNING = 1.5, 2.2
+# Typical miss in one third of the rows over that in another. From the second, classical errors mislead.
+UNEVEN, MISLEADS = 1.5, 2.2
 SPREAD_COLUMNS = 5
-EVENS_OUT = 0.75  # a log target is offered if it leaves at most this much of that ratio
 # Standard deviation over what the middle half of the misses implies; 1 for a bell curve.
 TAILS_NOTE, TAILS_WARNING = 1.25, 2.5
 # Correlation of neighbouring misses. At 0.5 the rows hold a third of the information they seem to.
@@ -25,20 +24,26 @@ SEGMENT_ROWS, SEGMENT_SHARE = 20, 0.02
 
 
 def spread(evidence: Evidence) -> list[Finding]:
-    fit, design = evidence.fit, evidence.design
+    fit = evidence.fit
     if fit.df_resid < MIN_ROWS:
         return [not_run("residuals.spread", "few_rows")]
-    numbers = [d.column for d in evidence.drivers if design.recipe.variables[d.column].kind == "number"]
-    tried: list[dict] = [_thirds(fit, fit.fitted) | {"along": None}]
-    tried += [_thirds(fit, design.column(name)) | {"along": name} for name in numbers[:SPREAD_COLUMNS]]
+    numbers = [name for name in evidence.drivers.each if fit.recipe.variables[name].kind == "number"]
+    tried: list[dict] = [_thirds(fit, fit.rows.linear) | {"along": None}]
+    tried += [
+        _thirds(fit, evidence.fit.design.column(name)) | {"along": name} for name in numbers[:SPREAD_COLUMNS]
+    ]
     real = [facts for facts in tried if facts["p_value"] < SURPRISE] or tried[:1]
     # The prediction is the simpler story, so a column must do clearly better.
     facts = max(real, key=lambda facts: facts["ratio"] * (1 if facts["along"] else 1.25))
-    status = graded(facts["ratio"], SPREAD_NOTE, SPREAD_WARNING) if facts["p_value"] < SURPRISE else "passed"
-    if status != "passed" and evidence.logged:
-        logged, remedy = evidence.logged
-        along = logged.design.column(facts["along"]) if facts["along"] else logged.fitted
-        facts |= remedy if _thirds(logged, along)["ratio"] < EVENS_OUT * facts["ratio"] else {}
+    is_real = facts["p_value"] < SURPRISE and facts["ratio"] >= UNEVEN
+    # Robust errors and the prediction ranges allow for it; classical errors do not.
+    status: Status = (
+        "passed"
+        if not is_real
+        else "warning"
+        if fit.errors == "classical" and facts["ratio"] >= MISLEADS
+        else "note"
+    )
     facts["breusch_pagan_p"] = _breusch_pagan(fit)
     return [
         Finding(
@@ -53,27 +58,42 @@ def spread(evidence: Evidence) -> list[Finding]:
 
 def _thirds(fit: Fit, along: np.ndarray) -> dict:
     """The typical miss in the lowest and highest third of the rows."""
-    low, high = np.quantile(along[fit.design.sample], [1 / 3, 2 / 3])
-    sizes = np.abs(fit.residuals)
+    low, high = np.quantile(along[fit.study.sample], [1 / 3, 2 / 3])
+    sizes = np.abs(fit.rows.residuals) / fit.residual_sd
     ends = sizes[along <= low], sizes[along >= high if low < high else along > high]
     if min(map(len, ends)) < MIN_ROWS / 3 or not all(end.any() for end in ends):
         return {"ratio": 1.0, "p_value": 1.0}
     first, last = (float(end.mean()) for end in ends)
     error = sum(end.var() / len(end) for end in ends) ** 0.5
     p_value = 2 * special.stdtr(min(map(len, ends)), -abs(last - first) / error) if error else 0
-    return {"low": first, "high": last, "ratio": max(first / last, last / first), "p_value": float(p_value)}
+    return {
+        "low": first * fit.residual_sd,
+        "high": last * fit.residual_sd,
+        "ratio": max(first / last, last / first),
+        "p_value": float(p_value),
+    }
 
 
 def _breusch_pagan(fit: Fit) -> float:
     """Koenker's form, against the fitted values."""
-    return float(special.chdtrc(1, len(fit.design) * measures.correlation(fit.residuals**2, fit.fitted) ** 2))
+    return float(
+        special.chdtrc(
+            1,
+            len(fit.study)
+            * measures.correlation(
+                (fit.rows.residuals / fit.residual_sd) ** 2, fit.rows.linear / fit.residual_sd
+            )
+            ** 2,
+        )
+    )
 
 
 def tails(evidence: Evidence) -> list[Finding]:
     fit = evidence.fit
     if fit.df_resid < MIN_ROWS:
         return [not_run("residuals.tails", "few_rows")]
-    z = (fit.residuals - fit.residuals.mean()) / fit.residuals.std()
+    z = (fit.rows.residuals - fit.rows.residuals.mean()) / fit.residual_sd
+    z /= z.std()
     squares = z * z
     skew, kurtosis = float(np.mean(squares * z)), float(np.mean(squares * squares) - 3)
     p_value = float(special.chdtrc(2, len(z) / 6 * (skew**2 + kurtosis**2 / 4)))
@@ -83,18 +103,23 @@ def tails(evidence: Evidence) -> list[Finding]:
     status = graded(ratio, TAILS_NOTE, TAILS_WARNING) if p_value < SURPRISE and kurtosis > 1 else "passed"
     facts = {"ratio": ratio, "skew": skew, "kurtosis": kurtosis, "jarque_bera_p": p_value}
     facts |= {"worst_share": float(worst.sum() / squares.sum())}
-    remedy = {"remedy": {"name": "model", "value": "huber"}}
-    return [Finding("residuals.tails", status, facts=facts | remedy, cause="misses")]
+    return [Finding("residuals.tails", _at_most_a_note(status, evidence), facts=facts, cause="misses")]
+
+
+def _at_most_a_note(status: Status, evidence: Evidence) -> Status:
+    """A refined model's ranges come from its own misses, and no other terms would remove these."""
+    return "note" if status == "warning" and evidence.is_refined else status
 
 
 def segment(evidence: Evidence) -> list[Finding]:
-    design, sizes = evidence.design, np.abs(evidence.fit.residuals)
-    categories = [name for name in design.recipe.columns if design.recipe.variables[name].kind == "category"]
-    if not categories or len(design) < 2 * SEGMENT_ROWS:
+    study, sizes = evidence.study, np.abs(evidence.fit.rows.residuals) / (unit := evidence.fit.residual_sd)
+    named = [name for name in evidence.spec.columns if not study.table.columns[name].is_personal]
+    categories = [name for name in named if evidence.fit.recipe.variables[name].levels]
+    if not categories or len(study) < 2 * SEGMENT_ROWS:
         return [not_run("residuals.segment", "few_rows" if categories else "no_categories")]
     found = []
     for name in categories:
-        codes = design.column(name)
+        codes = evidence.fit.design.column(name)
         counts, sums, squares = (np.bincount(codes, weights) for weights in (None, sizes, sizes**2))
         large = np.minimum(counts, len(sizes) - counts) >= max(SEGMENT_ROWS, SEGMENT_SHARE * len(sizes))
         for i in np.flatnonzero(large):
@@ -102,7 +127,7 @@ def segment(evidence: Evidence) -> list[Finding]:
             error = (max(squares[i] / counts[i] - own**2, 0) / counts[i]) ** 0.5
             if rest > 0 and own - rest > 4 * error:
                 found.append(
-                    (own / rest, name, design.recipe.variables[name].levels[i], own, rest, counts[i])
+                    (own / rest, name, evidence.fit.recipe.variables[name].levels[i], own, rest, counts[i])
                 )
     ratio, name, level, own, rest, count = max(found, default=(1, "", "", 0, 0, 0))
     status = graded(ratio, SEGMENT_NOTE, SEGMENT_WARNING)
@@ -111,23 +136,25 @@ def segment(evidence: Evidence) -> list[Finding]:
     facts = {
         "level": level,
         "ratio": float(ratio),
-        "miss": float(own),
-        "others": float(rest),
+        "miss": float(own * unit),
+        "others": float(rest * unit),
         "count": int(count),
     }
-    return [Finding("residuals.segment", status, [name], facts=facts, cause="misses")]
+    return [
+        Finding("residuals.segment", _at_most_a_note(status, evidence), [name], facts=facts, cause="misses")
+    ]
 
 
 def autocorrelation(evidence: Evidence) -> list[Finding]:
-    design, residuals = evidence.design, evidence.fit.residuals
-    if design.time is None or design.periods is None:
+    study, residuals = evidence.study, evidence.fit.rows.residuals / evidence.fit.residual_sd
+    if study.time is None or study.periods is None:
         return [_in_file_order(evidence)]
-    if design.periods.max() < 10:
+    if study.periods.max() < 10:
         return [not_run("residuals.autocorrelation", "few_dates")]
     series, within = _series(evidence)
     # One figure per series and date, so that the order of rows within a date changes nothing.
-    dates = design.periods.max() + 1
-    keys, cell = np.unique(series * dates + design.periods, return_inverse=True)
+    dates = study.periods.max() + 1
+    keys, cell = np.unique(series * dates + study.periods, return_inverse=True)
     counts = np.bincount(cell)
     means = np.bincount(cell, residuals) / counts
     follows = np.diff(keys // dates) == 0
@@ -138,31 +165,38 @@ def autocorrelation(evidence: Evidence) -> list[Finding]:
         status = graded(correlation, STICKY_NOTE, STICKY_WARNING)
     durbin_watson = float(np.sum(np.diff(means)[follows] ** 2) / (means @ means))
     facts = {"correlation": correlation, "within": within, "durbin_watson": durbin_watson}
-    facts |= {"allowed_for": "time" in evidence.fit.spreads}
-    return [Finding("residuals.autocorrelation", status, [design.time], facts=facts, cause="time")]
+    facts |= {"allowed_for": "time" in evidence.fit.covariances.chosen}
+    status = _at_most_a_note(status, evidence) if facts["allowed_for"] else status
+    return [Finding("residuals.autocorrelation", status, [study.time], facts=facts, cause="time")]
 
 
 def _series(evidence: Evidence) -> tuple[np.ndarray, str | None]:
     """Which series each row belongs to: that of its store or customer, where the table is a panel."""
-    design = evidence.design
-    assert design.periods is not None
-    dates = design.periods.max() + 1
-    if design.group and design.groups is not None and len(design) >= 5 * (design.groups.max() + 1):
-        return design.groups, design.group
-    for name in design.recipe.columns if len(design) > dates else ():
-        if len(design) <= dates * len(design.recipe.variables[name].levels):
-            codes = design.column(name).astype(np.intp)
-            if pd.Series(codes * dates + design.periods).is_unique:
+    study = evidence.study
+    assert study.periods is not None
+    dates = study.periods.max() + 1
+    if study.group and study.groups is not None and len(study) >= 5 * (study.groups.max() + 1):
+        return study.groups, study.group
+    for name in evidence.spec.columns if len(study) > dates else ():
+        if len(study) <= dates * len(evidence.fit.recipe.variables[name].levels):
+            codes = evidence.fit.design.column(name).astype(np.intp)
+            if pd.Series(codes * dates + study.periods).is_unique:
                 return codes, name
-    return np.zeros(len(design), dtype=int), None
+    return np.zeros(len(study), dtype=int), None
 
 
 def _in_file_order(evidence: Evidence) -> Finding:
     """With no time column, alike neighbours still hint that the rows run in time."""
-    design, residuals = evidence.design, evidence.fit.residuals
+    study, residuals = evidence.study, evidence.fit.rows.residuals / evidence.fit.residual_sd
     correlation = measures.correlation(residuals[1:], residuals[:-1])
-    steps = np.diff(design.actual)
-    sorted_by_target = max(np.mean(steps >= 0), np.mean(steps <= 0)) > 0.85
-    if len(design) < MIN_ROWS or sorted_by_target or correlation < STICKY_WARNING:
+    steps = np.diff(study.actual)
+    steps = steps[steps != 0] if steps.any() else steps
+    sorted_by_target = max(np.mean(steps >= 0), np.mean(steps <= 0)) > 0.85 or (
+        study.target.is_flag and np.count_nonzero(steps) < 5
+    )
+    if len(study) < MIN_ROWS or sorted_by_target or correlation < STICKY_WARNING:
         return not_run("residuals.autocorrelation", "no_time")
-    return Finding("residuals.autocorrelation", "note", facts={"correlation": correlation})
+    if study.groups is not None and np.mean(np.diff(study.groups) == 0) > 0.5:  # the errors allow for that
+        return not_run("residuals.autocorrelation", "no_time")
+    status: Status = "warning" if correlation * len(study) ** 0.5 > -special.ndtri(SURPRISE) else "note"
+    return Finding("residuals.autocorrelation", status, facts={"correlation": correlation})

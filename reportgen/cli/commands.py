@@ -53,13 +53,15 @@ def _root(
         'report homes.csv --formula "log(price) ~ . + age^2" --save-model model.json',
     )
 )
-@takes("Reading", "Model", "Rows", "Checks", "Look", "Model file")
+@takes("Reading", "Model", "Questions", "Rows", "Checks", "Look", "Model file")
 def report(table: TABLE, output: OUTPUTS = None, *, options: Options) -> None:
     """Fit a regression, check it, and write the report as HTML and PDF."""
     from reportgen.cli.publish import Publisher
 
     settings = Settings.of(table=table, **options)
-    with Publisher(table, output, "report", [options.get("config"), settings.save_model]) as publisher:
+    with Publisher(
+        table, output, "report", [options.get("config"), settings.save_model], settings.pdf_engine
+    ) as publisher:
         from reportgen.report import build_report
 
         publisher.publish(build_report(table, settings, publisher.show), settings)
@@ -81,7 +83,7 @@ def inspect(table: TABLE, *, options: Options) -> None:
         "batch sales.csv --target sales --by region -o reports",
     )
 )
-@takes("Reading", "Model", "Rows", "Checks", "Look")
+@takes("Reading", "Model", "Questions", "Rows", "Checks", "Look")
 def batch(
     tables: Annotated[list[str], typer.Argument(metavar="TABLE...", help="Files, folders or patterns.")],
     output: Annotated[Path, typer.Option("-o", "--output", metavar="DIR", help="Folder for the reports.")],
@@ -131,7 +133,7 @@ def predict(
     refuse_overwriting(output, [Path(table), model])
     with working("Predicting"):
         loaded = load_model(model)
-        rows = loaded._predict(table, Settings.of(**options), source_cells=True)
+        rows = loaded.predict_with(table, Settings.of(**options), source_cells=True)
         write_rows(rows, output)
     show_predictions(rows.iloc[:, -1], loaded.verdict, output)
 
@@ -154,7 +156,9 @@ def monitor(
     from reportgen.cli.publish import Publisher
 
     settings = Settings.of(**options)
-    with Publisher(table, output, "monitor", [model, challenger, options.get("config")]) as publisher:
+    with Publisher(
+        table, output, "monitor", [model, challenger, options.get("config")], settings.pdf_engine
+    ) as publisher:
         from reportgen.model import load_model
 
-        publisher.publish(load_model(model)._monitor(table, challenger, settings), settings)
+        publisher.publish(load_model(model).monitor_with(table, challenger, settings), settings)

@@ -1,25 +1,19 @@
-"""Factors, the OLS fit, its errors and influence, accuracy, importance and residual patterns."""
+"""From a study and a spec to a fitted model, with its errors and each row's residual."""
 
-from reportgen.fit.accuracy import Accuracy, Score, assess
-from reportgen.fit.effects import Driver, Effect, find_drivers
-from reportgen.fit.factors import Factors
-from reportgen.fit.ols import Estimate, Fit, fit_ols
-from reportgen.fit.overlap import Collinearity, Overlap
-from reportgen.fit.patterns import Pattern, find_patterns
+from reportgen.fit.design import Block, Design
+from reportgen.fit.estimation import fit_design, fit_model
+from reportgen.fit.family import Family, family_of
+from reportgen.fit.fit import Estimate, Fit
+from reportgen.fit.fitted_model import FittedModel
 
 __all__ = [
-    "Accuracy",
-    "Collinearity",
-    "Driver",
-    "Effect",
+    "Block",
+    "Design",
     "Estimate",
-    "Factors",
+    "Family",
     "Fit",
-    "Overlap",
-    "Pattern",
-    "Score",
-    "assess",
-    "find_drivers",
-    "find_patterns",
-    "fit_ols",
+    "FittedModel",
+    "family_of",
+    "fit_design",
+    "fit_model",
 ]

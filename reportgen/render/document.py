@@ -16,8 +16,8 @@ from reportgen.render.cards import Card, cards, message, report_card
 from reportgen.render.charts.shapes import Chart
 from reportgen.render.page import Page, compose
 from reportgen.render.pdf import RENDERING, to_pdf
-from reportgen.render.plain import to_json
 from reportgen.render.wording import Words
+from reportgen.results.plain import to_json
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -8,10 +8,10 @@ import pandas as pd
 from reportgen.render.charts.shapes import Bars, Chart, Guide, Layer, Line, Points
 from reportgen.render.document import Document
 from reportgen.render.numbers import number
-from reportgen.render.plain import FORMAT, plain
-from reportgen.render.record import source_record
 from reportgen.render.text import printable
 from reportgen.render.wording import Words
+from reportgen.results.columns import source_record
+from reportgen.results.plain import FORMAT, plain
 from reportgen.scoring.monitor import Monitoring
 from reportgen.version import VERSION
 
@@ -25,10 +25,10 @@ class MonitorReport(Document):
 
     def __init__(self, monitoring: Monitoring) -> None:
         model, training = monitoring.model, monitoring.model.training
-        self._periods, target = monitoring.periods, model.recipe.target.column
+        self._periods, target = monitoring.periods, model.target
         columns = [
             {"name": name, "unit": training.units.get(name), "label": training.labels.get(name)}
-            for name in (target, *model.recipe.columns)
+            for name in (target, *model.recipe.spec.columns)
         ]
         drifts = [finding for finding in monitoring.findings if "psi" in finding.facts]
         record = {

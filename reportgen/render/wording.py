@@ -16,8 +16,8 @@ from markupsafe import Markup, escape
 
 from reportgen.errors import ReportgenError
 from reportgen.render import numbers
-from reportgen.render.command import flag
 from reportgen.render.text import as_text, printable
+from reportgen.results.command import flag
 from reportgen.settings import Settings
 
 TEMPLATES = Path(str(files("reportgen.templates")))

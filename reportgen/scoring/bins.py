@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from reportgen.design.variables import glance
+from reportgen.spec.variables import glance
 
 BINS = 10
 DRAWS = 400  # simulated samples that show what chance alone gives

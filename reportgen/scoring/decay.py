@@ -8,10 +8,9 @@ import pandas as pd
 from scipy import special
 
 from reportgen.findings import Finding, Status, not_run
-from reportgen.fit import Score
-from reportgen.fit.accuracy import is_really_better
 from reportgen.scoring.saved import SavedModel
 from reportgen.settings import Settings
+from reportgen.validate import Score, is_really_better
 
 SURPRISE = 0.001
 MIN_ROWS = 10

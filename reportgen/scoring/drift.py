@@ -3,11 +3,11 @@
 import numpy as np
 from scipy import special
 
-from reportgen.design.variables import UNSEEN, as_levels
 from reportgen.findings import Finding, Status, graded, not_run
 from reportgen.scoring.bins import Bins
 from reportgen.scoring.predict import Predictions
 from reportgen.scoring.saved import SavedModel
+from reportgen.spec.variables import UNSEEN, as_levels
 from reportgen.table import Table
 
 PSI_NOTE, PSI_WARNING = 0.1, 0.25  # the customary limits, applied to the PSI beyond chance

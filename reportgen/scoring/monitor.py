@@ -6,15 +6,16 @@ import numpy as np
 import pandas as pd
 
 from reportgen.checks import is_ignored
-from reportgen.design import Variable
 from reportgen.errors import ReportgenError
 from reportgen.findings import Finding, Status, Verdict, not_run, verdict_of, worst_first
-from reportgen.fit import Score
 from reportgen.scoring import decay, drift
-from reportgen.scoring.predict import Predictions, predict, read_column, refuse_unsure_dates
+from reportgen.scoring.new_rows import read_column, refuse_unsure_dates
+from reportgen.scoring.predict import Predictions, predict
 from reportgen.scoring.saved import SavedModel
 from reportgen.settings import Settings
+from reportgen.spec import Variable
 from reportgen.table import Table
+from reportgen.validate import Score
 
 WINDOW_DAYS = 30
 UNSCORED_WARNING = 0.2  # share of rows with no prediction
@@ -82,7 +83,7 @@ def _moments(model: SavedModel, table: Table, settings: Settings) -> pd.Series |
 
 
 def _actual(model: SavedModel, table: Table) -> np.ndarray:
-    target = model.recipe.target.column
+    target = model.target
     return (
         read_column(model, table, Variable(target, "number"))
         if table.match(target)
@@ -109,7 +110,7 @@ def _unscored(found: Predictions) -> Finding:
 
 
 def _refuse_unfair(model: SavedModel, challenger: SavedModel, score: Score | None) -> None:
-    ours, theirs = model.recipe.target.column, challenger.recipe.target.column
+    ours, theirs = model.target, challenger.target
     if ours != theirs:
         raise ReportgenError(
             f"The model predicts {ours!r} and the challenger {theirs!r}. Compare models of one target."

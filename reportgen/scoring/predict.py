@@ -1,33 +1,34 @@
-"""Predictions with 95% intervals for new rows, and a mark on each row that needs one."""
+"""Predictions with 95% ranges for new rows, and a mark on each row that needs one."""
 
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
-from reportgen.design import Variable
-from reportgen.design.design import BLOCK_CELLS
-from reportgen.design.variables import UNSEEN
-from reportgen.errors import ReportgenError, nearest
-from reportgen.fit.accuracy import unlog
+from reportgen.fit.design import BLOCK_CELLS
+from reportgen.scoring.new_rows import read_column, read_values
 from reportgen.scoring.saved import SavedModel
-from reportgen.settings import Settings
-from reportgen.table import Table, load_table
+from reportgen.spec import Variable
+from reportgen.spec.recipe import blank_term, estimates_key, filled, take
+from reportgen.spec.variables import UNSEEN
+from reportgen.table import Table
 
 LOOK_AHEAD = 0.5  # share of the training period beyond which a trend is an extrapolation
+
+Marks = dict[tuple[str, str], np.ndarray]  # (mark, column) -> the rows that carry it
 
 
 @dataclass(frozen=True)
 class Predictions:
-    """Arrays are (rows,). A row with a blank number has NaN for its prediction."""
+    """Arrays are (rows,). A row that the model cannot take has NaN for its prediction."""
 
-    values: dict[str, np.ndarray]
+    values: dict[str, np.ndarray]  # as they were read
+    complete: dict[str, np.ndarray]  # and as the model took them
+    linear: np.ndarray  # with any exposure
     predicted: np.ndarray
     low: np.ndarray
     high: np.ndarray
-    marks: dict[tuple[str, str], np.ndarray]  # (mark, column) -> the rows that carry it
+    marks: Marks
 
     def notes(self) -> pd.Categorical:
         """Each row's marks as text, such as "blank: area; unseen level: city"."""
@@ -40,118 +41,108 @@ class Predictions:
         return pd.Categorical.from_codes(codes, texts)
 
 
-def load_new_rows(
-    models: list[SavedModel], data: Any, settings: Settings, source_cells: bool = False
-) -> Table:
-    """Read a table as the models' own tables were read."""
-    training = models[0].training
-    missing = (*training.missing, *settings.missing)
-    day_first = training.day_first if settings.day_first is None else settings.day_first
-    wanted = [name for model in models for name in model.recipe.columns]
-    table = load_table(
-        data,
-        replace(settings, target=None, missing=missing, day_first=day_first),
-        as_text=[name for model in models for name in model.training.text_columns],
-        wanted=wanted,
-        source_cells=source_cells,
-    )
-    for name in wanted:
-        refuse_unsure_dates(table, table.match(name))
-    return table
-
-
-def refuse_unsure_dates(table: Table, name: str | None) -> None:
-    """A table of predictions has no place for a warning about all of its dates."""
-    if name and table.columns[name].order_assumed:
-        raise ReportgenError(
-            f"The dates in {name!r} fit both day first and month first. "
-            "Say which with --day-first or --no-day-first."
-        )
-
-
 def predict(model: SavedModel, table: Table) -> Predictions:
-    recipe, interval, rows = model.recipe, model.interval, len(table.frame)
-    values = {name: read_column(model, table, recipe.variables[name]) for name in recipe.columns}
-    centre, scale = np.array(interval.centre), np.array(interval.scale)
-    weights = np.zeros((len(centre), len(interval.slots)))
-    weights[interval.slots] = np.array(interval.inverse) / scale[interval.slots, None]
-    coefficients, size = np.array(model.coefficients), max(BLOCK_CELLS // len(centre), 1000)
-    fitted, variance = np.empty((2, rows))
+    recipe, fitted, rows = model.recipe, model.fitted, len(table.frame)
+    values, absent = read_values(model, table)
+    complete, marks = filled(values, recipe.fills), _marks(model, values, absent)
+    for name in set(absent) & set(recipe.fills):  # not knowing a column is not the same as its being blank
+        complete[estimates_key(name)] = np.full(rows, np.nan)
+    offset, further, ahead = (
+        _offset(model, table, marks),
+        _further_error(model, values, marks),
+        _ahead(model, complete),
+    )
+    linear, low, high = np.empty((3, rows))
+    size = max(BLOCK_CELLS // len(recipe.slots), 1000)
     with np.errstate(all="ignore"):
         for start in range(0, rows, size):
-            block = slice(start, start + size)
-            matrix = recipe.encode(values, np.arange(start, min(start + size, rows)))
+            block = slice(start, min(start + size, rows))
+            own = take(complete, block)
+            matrix = recipe.encode(own, block.stop - start)
             # Not a matrix product, whose last digit depends on the rows around.
-            fitted[block] = np.einsum("ij,j->i", matrix, coefficients)
-            matrix -= centre
-            q = matrix @ weights
-            variance[block] = interval.residual_sd**2 * (1 + np.einsum("ij,ij->i", q, q))
-        marks = _marks(model, values)
-        for (mark, name), marked in marks.items():
-            if mark == "unseen level":
-                variance[marked] += _variance_between_levels(model, recipe.variables[name])
-        fitted[~np.isfinite(fitted)] = np.nan
-        margin = special.stdtrit(interval.df, 0.975) * np.sqrt(variance)
-        predicted, low, high = fitted, fitted - margin, fitted + margin
-    if recipe.target.function:
-        predicted, low, high = model.smearing * unlog(predicted), unlog(low), unlog(high)
-    floor, ceiling = model.bounds
+            linear[block] = np.einsum("ij,j->i", matrix, fitted.coefficients) + offset[block]
+            linear[block] += sum(group.of(own[group.column], matrix) for group in fitted.groups)
+            linear[block][~np.isfinite(linear[block])] = np.nan
+            low[block], high[block] = model.ranges.around(
+                fitted, linear[block], matrix, further[block], None if ahead is None else ahead[block]
+            )
+        predicted = fitted.predict(linear)
+    floor, ceiling = (
+        end if end is not None else side * np.inf for end, side in zip(model.bounds, (-1, 1), strict=True)
+    )
+    if model.ranges.misses or recipe.spec.is_guarded:
+        low, high = (
+            np.minimum(np.clip(low, floor, ceiling), predicted),
+            np.maximum(np.clip(high, floor, ceiling), predicted),
+        )
     blanks = [marked for (mark, _), marked in marks.items() if mark == "blank"]
     marks["cannot be computed", ""] = np.isnan(predicted) & ~np.any(blanks, axis=0)
-    marks["impossible prediction", ""] = (predicted < (-np.inf if floor is None else floor)) | (
-        predicted > (np.inf if ceiling is None else ceiling)
-    )
+    marks["impossible prediction", ""] = (predicted < floor) | (predicted > ceiling)
     return Predictions(
-        values, predicted, low, high, {key: marked for key, marked in marks.items() if marked.any()}
+        values, complete, linear, predicted, low, high, {key: own for key, own in marks.items() if own.any()}
     )
 
 
-def read_column(model: SavedModel, table: Table, variable: Variable) -> np.ndarray:
-    name = table.match(variable.name)
-    if name is None:
-        raise ReportgenError(
-            f"The model needs the column {variable.name!r}, and the table has none. "
-            f"{nearest(variable.name, table.columns)}"
+def explain(model: SavedModel, found: Predictions) -> dict[str, np.ndarray]:
+    """Each column's part in each prediction, in the target's units. With "base" they add up to it."""
+    fitted, recipe = model.fitted, model.recipe
+    with np.errstate(all="ignore"):
+        parts = fitted.contributions(found.complete)
+        if fitted.groups:  # a new level is credited with what its row's columns suggest
+            matrix = recipe.encode(found.complete, len(found.linear))
+            parts |= {group.column: group.of(found.complete[group.column], matrix) for group in fitted.groups}
+        moved = sum(parts.values())
+        start = found.linear - moved
+        base = fitted.predict(start)
+        # On a curved scale, the way from the base to the prediction is shared out in proportion.
+        is_near = np.abs(moved) <= 1e-7 * np.abs(start)
+        rate = np.where(
+            is_near, fitted.family.slope(start, fitted.correction), (found.predicted - base) / moved
         )
-    column, cells = table.columns[name], table.frame[name]
-    if variable.kind == "category":
-        # A yes/no column often comes back from a database as 1 and 0.
-        as_flags = variable.boolean and column.kind == "number"
-        return variable.read(cells.replace({1: True, 0: False}).astype(object) if as_flags else cells)
-    if column.kind == "empty":
-        return np.full(len(cells), np.nan)
-    if column.kind not in (("date",) if variable.kind == "date" else ("number", "boolean")):
-        raise ReportgenError(
-            f"The model needs {'dates' if variable.kind == 'date' else 'numbers'} in {name!r}, but it holds "
-            f"values such as {str(cells.dropna().iloc[0])!r}. Correct them, or name blanks with --missing."
-        )
-    trained = model.training.units.get(variable.name)
-    if trained and column.unit and trained != column.unit:
-        raise ReportgenError(
-            f"The model learned {name!r} in {trained}, but the table has {column.unit}. Convert it."
-        )
-    return variable.read(cells)
+    return {"base": base} | {name: own * rate for name, own in parts.items()}
 
 
-def _marks(model: SavedModel, values: dict[str, np.ndarray]) -> dict[tuple[str, str], np.ndarray]:
+def _marks(model: SavedModel, values: dict[str, np.ndarray], absent: list[str]) -> Marks:
     marks = {}
     for name, column in values.items():
         variable = model.recipe.variables[name]
-        if variable.kind == "category":
+        if name in absent:
+            marks["missing column", name] = np.ones(len(column), dtype=bool)
+        elif variable.kind == "category":
             marks["unseen level", name] = column == UNSEEN
-            continue
-        slack = LOOK_AHEAD * (variable.high - variable.low) if name == model.training.time else 0
-        outside = (column < variable.low) | (column > variable.high + slack)
-        marks["blank", name] = np.isnan(column)
-        marks["outside training range", name] = (
-            outside & (column != 0) if variable.kind == "year" else outside
-        )
+        else:
+            slack = LOOK_AHEAD * (variable.high - variable.low) if name == model.training.time else 0
+            outside = (column < variable.low) | (column > variable.high + slack)
+            marks["estimated" if name in model.recipe.fills else "blank", name] = np.isnan(column)
+            marks["outside training range", name] = (
+                outside & (column != 0) if variable.kind == "year" else outside
+            )
     return {key: marked for key, marked in marks.items() if marked.any()}
 
 
-def _variance_between_levels(model: SavedModel, variable: Variable) -> float:
-    """An unseen level is given the average effect, but it could be like any of the others."""
-    effects = model.recipe.at(variable.name, np.arange(len(variable.levels))) @ np.array(model.coefficients)
-    return float(
-        np.average((effects - np.average(effects, weights=variable.shares)) ** 2, weights=variable.shares)
-    )
+def _offset(model: SavedModel, table: Table, marks: Marks) -> np.ndarray:
+    if not model.exposure:
+        return np.zeros(len(table.frame))
+    exposure = read_column(model, table, Variable(model.exposure, "number"))
+    marks["blank", model.exposure] = np.isnan(exposure)
+    return np.log(np.where(exposure < 0, np.nan, np.maximum(exposure, 1e-300)))
+
+
+def _further_error(model: SavedModel, values: dict[str, np.ndarray], marks: Marks) -> np.ndarray:
+    """An unknown value is given the average effect, but it could be like any of the known ones."""
+    groups = {group.column: group for group in model.fitted.groups}
+    error = np.zeros(len(next(iter(values.values()))))
+    for (mark, name), marked in marks.items():
+        is_usual = mark == "estimated" and blank_term(name) in model.recipe.spans
+        if mark in ("unseen level", "estimated", "missing column") and not is_usual:
+            spread = groups[name].variance ** 0.5 if name in groups else model.spreads[name]
+            error[marked] = np.hypot(error[marked], spread)
+    # The range of a chance holds no miss of its own that would cover a known level's uncertainty.
+    for name, group in groups.items() if model.ranges.misses is None else ():
+        error = np.hypot(error, np.sqrt(np.append(group.variances, 0))[values[name]])
+    return error
+
+
+def _ahead(model: SavedModel, values: dict[str, np.ndarray]) -> np.ndarray | None:
+    time = model.training.time
+    return values[time] - model.recipe.variables[time].high if time in values else None

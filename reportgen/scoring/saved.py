@@ -5,31 +5,35 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.linalg import solve_triangular
 
 from reportgen.analysis import Analysis
-from reportgen.design import Design, Recipe
-from reportgen.fit import Score
-from reportgen.fit.accuracy import smearing, unlog
-from reportgen.fit.triangles import triangle
+from reportgen.fit import Fit, FittedModel
 from reportgen.scoring.bins import Bins
+from reportgen.scoring.ranges import Ranges
+from reportgen.spec import Recipe
+from reportgen.spec.fills import learn_fills
+from reportgen.spec.recipe import take
+from reportgen.spec.variables import root_mean_square
+from reportgen.study.derived import Derived
+from reportgen.study.periods import calendar_columns
+from reportgen.study.target import Event
+from reportgen.validate import Score
 
 
 @dataclass(frozen=True)
-class Interval:
-    """A row's leverage is |((x - centre) / scale)[slots] @ inverse|²."""
+class Reading:
+    """How one column of the training table was read, so that new rows are read alike."""
 
-    slots: list[int]
-    centre: list[float]
-    scale: list[float]
-    inverse: list[list[float]]
-    residual_sd: float
-    df: int
+    name: str
+    kind: str
+    unit: str | None = None
+    period: str | None = None
+    filled_down: int = 0
 
 
 @dataclass(frozen=True)
 class Training:
-    """What the model was trained on, and how that table was read."""
+    """What the model was trained on."""
 
     rows: int
     checksum: str | None
@@ -37,23 +41,30 @@ class Training:
     time: str | None
     first: str | float | None
     last: str | float | None
-    calendar: list[str]  # columns that move with the date, and so always drift
-    text_columns: list[str]
-    missing: list[str]
+    calendar: tuple[str, ...]  # columns that move with the date, and so always drift
+    readings: tuple[Reading, ...]
+    missing: tuple[str, ...]
     day_first: bool | None
-    units: dict[str, str]
     labels: dict[str, str]
 
+    @property
+    def units(self) -> dict[str, str]:
+        return {reading.name: reading.unit for reading in self.readings if reading.unit}
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, eq=False)
 class SavedModel:
     name: str
     tuning: dict[str, Any]
-    recipe: Recipe
-    coefficients: list[float]  # one for each slot of the recipe
-    smearing: float  # 1 unless the target is logged
-    interval: Interval
+    fitted: FittedModel
+    kept: tuple[int, ...]  # the slots in the fit
+    ranges: Ranges
     bounds: tuple[float | None, float | None]
+    derived: tuple[Derived, ...]
+    event: Event | None
+    exposure: str | None
+    weights: str | None
+    spreads: dict[str, float]  # the standard deviation of each column's contribution, on the linear scale
     baseline: Score  # on rows that the model had not seen
     bins: dict[str, Bins]
     prediction_bins: Bins
@@ -61,61 +72,101 @@ class SavedModel:
     prediction_sd: float
     training: Training
 
+    @property
+    def recipe(self) -> Recipe:
+        return self.fitted.recipe
+
+    @property
+    def target(self) -> str:
+        return self.recipe.spec.target
+
 
 def freeze(analysis: Analysis) -> SavedModel:
-    chosen, factors = analysis.chosen, analysis.chosen.factors
-    design, kept = factors.design, factors.independent
-    fitted = np.concatenate([design.encode(rows) @ chosen.coefficients for rows in design.blocks()])
-    residuals, df = design.y - fitted, max(len(design) - len(kept), 1)
-    factor = smearing(residuals) if design.recipe.target.function else 1.0
-    predictions = factor * unlog(fitted) if design.recipe.target.function else fitted
-    centre, scale = design.scaling
-    inverse = solve_triangular(triangle(factors.whole[:, kept]), np.eye(len(kept)))
-    residual_sd = float((residuals @ residuals / df) ** 0.5)
-    variables = {name: design.recipe.variables[name] for name in design.recipe.columns}
+    chosen, fit = analysis.chosen, analysis.chosen.fit
+    study, design, model = fit.study, fit.design, chosen.model
+    sample = design.block(study.sample)
+    predictions = model.predict(model.linear(design.encode(sample), sample.values) + sample.offset)
+    needed = {*model.spec.columns, study.time}
+    binned = [
+        n for n, v in model.recipe.variables.items() if v.kind != "date" and n not in model.spec.absorbed
+    ]
     return SavedModel(
-        name=chosen.method.name,
-        tuning=chosen.method.tuning,
-        recipe=replace(design.recipe, variables=variables),
-        coefficients=chosen.coefficients.tolist(),
-        smearing=factor,
-        interval=Interval(kept, centre[:-1].tolist(), scale[:-1].tolist(), inverse.tolist(), residual_sd, df),
-        bounds=design.bounds,
-        baseline=chosen.accuracy.headline,
-        bins={name: _bins(design, name) for name, variable in variables.items() if variable.kind != "date"},
+        name=chosen.name,
+        tuning=chosen.tuning,
+        fitted=replace(model, recipe=_with_every_fill(fit)),
+        kept=tuple(fit.kept),
+        ranges=Ranges.of(fit, model, chosen.accuracy),
+        bounds=study.bounds,
+        derived=tuple(derived for derived in study.derived if derived.name in needed),
+        event=study.event,
+        exposure=study.column_for("exposure"),
+        weights=study.column_for("weights"),
+        spreads={
+            name: root_mean_square(own - own.mean())
+            for name, own in model.contributions(sample.values).items()
+        },
+        baseline=chosen.accuracy.overall,
+        bins={name: _bins(fit, name) for name in binned},
         prediction_bins=Bins.of_numbers(predictions),
         prediction_mean=float(predictions.mean()),
-        prediction_sd=float(predictions.std()),
+        prediction_sd=root_mean_square(predictions - predictions.mean()),
         training=_training(analysis),
     )
 
 
-def _bins(design: Design, name: str) -> Bins:
-    if levels := design.recipe.variables[name].levels:
-        return Bins.of_levels(design.column(name), len(levels))
+def _with_every_fill(fit: Fit) -> Recipe:
+    """New rows may have blanks where the training rows had none."""
+    recipe, study = fit.recipe, fit.study
+    if not recipe.spec.keeps_blanks:
+        return recipe
+    values = {name: study.columns.values(name, recipe.spec.view(name)) for name in recipe.variables}
+    numbers = [name for name, variable in recipe.variables.items() if not variable.levels]
+    fills = learn_fills(numbers, recipe.variables, take(values, study.positions[study.sample]))
+    return replace(recipe, fills=fills | recipe.fills)
+
+
+def _bins(fit: Fit, name: str) -> Bins:
+    if levels := fit.recipe.variables[name].levels:
+        return Bins.of_levels(fit.design.column(name), len(levels))
     # Rows that a blank kept out of the fit count too, or every blank in new data would look like drift.
-    return Bins.of_numbers(np.delete(design.values[name], design.dropped))
+    return Bins.of_numbers(np.delete(fit.study.columns.values(name), fit.study.dropped))
 
 
 def _training(analysis: Analysis) -> Training:
-    design, settings = analysis.evidence.design, analysis.evidence.settings
-    columns = [design.table.columns[name] for name in (design.target.name, *design.recipe.columns)]
-    when = design.cells(design.time) if design.time else None
+    fit, settings = analysis.chosen.fit, analysis.evidence.settings
+    study, table, predictors = fit.study, fit.study.table, fit.spec.columns
+    sources = {derived.name: derived.sources for derived in study.derived}
+    read = [
+        study.target.name,
+        *predictors,
+        study.time,
+        study.column_for("exposure"),
+        study.column_for("weights"),
+    ]
+    columns = [table.columns[source] for name in filter(None, read) for source in sources.get(name, [name])]
+    when = study.cells(study.time) if study.time else None
     first, last = (None, None) if when is None else (_plain(when.min()), _plain(when.max()))
-    pattern = (design.table.columns[design.time].date_format or "") if design.time else ""
+    pattern = (table.columns[study.time].date_format or "") if study.time else ""
     has_order = "%d" in pattern and "%m" in pattern and not pattern.startswith("%Y")
+    others = [name for name in predictors if name != study.time]
+    calendar = (
+        calendar_columns(table.frame.iloc[study.positions[study.sample]], study.time, others)
+        if study.time
+        else []
+    )
     return Training(
-        rows=len(design),
-        checksum=design.table.source.checksum,
-        verdict=analysis.verdict,
-        time=design.time,
+        rows=len(study),
+        checksum=table.source.checksum,
+        verdict=analysis.chosen_verdict,
+        time=study.time,
         first=first,
         last=last,
-        calendar=design.calendar,
-        text_columns=[column.name for column in columns if column.kind == "text"],
-        missing=list(settings.missing),
+        calendar=(*(name for name in predictors if name == study.time), *calendar),
+        readings=tuple(
+            {c.name: Reading(c.name, c.kind, c.unit, c.period, c.filled_down) for c in columns}.values()
+        ),
+        missing=tuple(settings.missing),
         day_first=pattern.index("%d") < pattern.index("%m") if has_order else settings.day_first,
-        units={column.name: column.unit for column in columns if column.unit},
         labels={column.name: column.label for column in columns if column.label},
     )
 

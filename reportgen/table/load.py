@@ -1,6 +1,7 @@
 """From a path or a frame to a Table."""
 
 import hashlib
+import io
 import os
 import re
 import warnings
@@ -48,8 +49,8 @@ def load_table(
     texts = (column.name for column in like if column.kind == "text")
     request = Request(settings, (*as_text, *texts), tuple(wanted), source_cells)
     known = {fold(column.name): column for column in like}
-    if isinstance(data, str | os.PathLike):
-        return _type_columns(read_file(os.fspath(data), request), request, known)
+    if isinstance(data, str | os.PathLike | io.IOBase):
+        return _type_columns(read_file(data, request), request, known)
     table = _type_columns(read_frame(data), request, known)
     return replace(table, source=replace(table.source, checksum=_checksum(table.frame)))
 

@@ -1,0 +1,161 @@
+"""A study's rows under one recipe, ready to be encoded block by block."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from reportgen.fit.family import Family, family_of
+from reportgen.fit.fitted_model import FittedModel
+from reportgen.spec import ModelSpec, Recipe, Values
+from reportgen.spec.fills import learn_fills
+from reportgen.spec.recipe import Basis, blank_term, filled, take
+from reportgen.study import Study
+
+BLOCK_CELLS = 400_000  # a block of this size stays in the processor's cache
+SCALING_ROWS = 2_000
+# How far a guarded model's prediction may pass the highest value seen; a trend needs room to grow.
+HEADROOM, HEADROOM_WITH_TIME = 1.1, 3.0
+
+
+@dataclass(frozen=True)
+class Block:
+    """Some rows, in the order of their parts of the split. Its arrays are (rows,)."""
+
+    rows: np.ndarray  # their places in the study
+    values: Values
+    actual: np.ndarray
+    weights: np.ndarray | None
+    offset: np.ndarray | float  # the log of the exposure
+    parts: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.actual)
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """The study's row i is row `positions[i]` of `values`."""
+
+    study: Study
+    recipe: Recipe
+    values: Values
+    positions: np.ndarray
+
+    @classmethod
+    def of(cls, study: Study, spec: ModelSpec) -> "Design":
+        variables = {name: study.columns.variable(name, spec.view(name)) for name in spec.columns}
+        values, positions = {n: study.columns.values(n, spec.view(n)) for n in variables}, study.positions
+        if 2 * len(study) < len(study.table.frame):  # a few rows are copied; most of a table is not
+            values, positions = take(values, positions), np.arange(len(study))
+        gapped = [name for name, variable in variables.items() if variable.blanks]
+        sample = take(values, positions[study.sample])
+        fills = learn_fills(gapped, variables, sample)
+        sample = filled(sample, fills)
+        terms = [*spec.terms, *map(blank_term, gapped)]
+        bases = tuple(Basis.learn(term, spec, variables, sample, study.time) for term in terms)
+        return cls(study, Recipe(spec, variables, bases, fills), filled(values, fills), positions)
+
+    def __len__(self) -> int:
+        return len(self.study)
+
+    @property
+    def spec(self) -> ModelSpec:
+        return self.recipe.spec
+
+    @property
+    def family(self) -> Family:
+        return family_of(self.spec)
+
+    def column(self, name: str) -> np.ndarray:
+        """A predictor's numbers, with its blanks filled, or its level codes."""
+        return self.values[name] if self.study.has_all_rows else self.values[name][self.positions]
+
+    def block(self, rows: np.ndarray) -> Block:
+        study = self.study
+        return Block(
+            rows=rows,
+            values=take(self.values, self.positions[rows]),
+            actual=study.actual[rows],
+            weights=None if study.weights is None else study.weights[rows],
+            offset=0.0 if study.exposure is None else np.log(study.exposure[rows]),
+            parts=study.split.parts[rows],
+        )
+
+    def blocks(self) -> Iterator[Block]:
+        """Every row, a few thousand at a time."""
+        width = len(self.recipe.slots)
+        size = max(BLOCK_CELLS // width, 8 * width)
+        for start in range(0, len(self), size):
+            yield self.block(start + np.argsort(self.study.split.parts[start : start + size], kind="stable"))
+
+    def take(self, rows: np.ndarray) -> "Design":
+        """The same recipe on some of the rows."""
+        return replace(self, study=self.study.take(rows), positions=self.positions[rows])
+
+    def encode(self, block: Block) -> np.ndarray:
+        """(rows, slots): [1 X] in the data's own units."""
+        return self.recipe.encode(block.values, len(block))
+
+    def matrix(self, block: Block, model: FittedModel | None) -> tuple[np.ndarray, np.ndarray | None]:
+        """(rows, slots + 1): [1 X z], centred and scaled, and the rows' weights.
+
+        z is the family's working response at `model`: for least squares, the target on its scale.
+        """
+        matrix, family = self.recipe.encode(block.values, len(block), spare=1), self.family
+        linear = None if family.is_linear or not model else model.linear(matrix, block.values) + block.offset
+        response, weights = family.working(block.actual, linear)
+        matrix[:, -1] = response - block.offset
+        centre, scale = self.scaling
+        matrix -= centre
+        matrix *= 1 / scale
+        if block.weights is not None:
+            weights = block.weights if weights is None else weights * block.weights
+        return matrix, weights
+
+    @cached_property
+    def glimpse(self) -> tuple[Block, np.ndarray]:
+        """Rows from all over the study, and their [1 X]."""
+        block = self.block(self.study.sample[:: 1 + len(self.study.sample) // SCALING_ROWS])
+        return block, self.encode(block)
+
+    @cached_property
+    def scaling(self) -> tuple[np.ndarray, np.ndarray]:
+        """Centre and scale of [1 X z]. They only condition the arithmetic, so near is enough."""
+        block, raw = self.glimpse
+        response = self.family.link(block.actual) if self.family.is_linear else np.zeros(len(block))
+        raw = np.column_stack([raw, response])
+        centre = raw.mean(axis=0) * self.spec.intercept
+        centre[0] = 0
+        spread = np.abs(raw - centre).mean(axis=0)
+        spread = np.where(spread > 1e-14 * np.abs(centre), spread, np.abs(centre))
+        # A term's penalty treats its columns alike, so they share one scale.
+        for slots in self.penalized:
+            spread[slots] = spread[slots].max()
+        return centre, 2.0 ** np.round(np.log2(np.where(spread > 0, spread, 1)))
+
+    @cached_property
+    def penalized(self) -> list[list[int]]:
+        """The slots under each penalty."""
+        slots = self.recipe.slots
+        found = (
+            [i for i in range(s.start, s.stop) if slots[i].is_penalized] for s in self.recipe.spans.values()
+        )
+        return [own for own in found if own]
+
+    def unscaled(self, beta: np.ndarray) -> np.ndarray:
+        """(slots,): coefficients of `matrix` turned into the data's own units."""
+        centre, scale = self.scaling
+        coefficients = beta * (scale[-1] / scale[:-1])
+        coefficients[0] += centre[-1] - centre[:-1] @ coefficients
+        return coefficients
+
+    @property
+    def limits(self) -> tuple[float, float]:
+        """What a prediction is held within."""
+        study = self.study
+        floor, ceiling = study.bounds if self.spec.is_guarded else (None, None)
+        if self.spec.is_guarded and not self.family.is_additive and not ceiling and study.exposure is None:
+            ceiling = study.target.high * (HEADROOM_WITH_TIME if study.time else HEADROOM)
+        return -np.inf if floor is None else floor, ceiling or np.inf

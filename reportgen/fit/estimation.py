@@ -1,0 +1,189 @@
+"""Fit a design: settle its slots and penalties, solve, and repeat until the working response stands still."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.linalg import solve_triangular
+
+from reportgen.errors import ReportgenError
+from reportgen.fit.absorption import Demeaned, LevelEffects, equations, plan_absorption, solve_within
+from reportgen.fit.covariance import Scores, row_pass
+from reportgen.fit.design import Design
+from reportgen.fit.fit import Fit
+from reportgen.fit.fitted_model import FittedModel
+from reportgen.fit.moments import Moments, moments_by_part, union
+from reportgen.fit.qr import cholesky, exact_factor, inverse_of, solve_normal, triangle
+from reportgen.fit.rank import Dependency, independent
+from reportgen.fit.smoothing import smoothing_penalty
+from reportgen.fit.solver import Solver
+from reportgen.spec import ModelSpec
+from reportgen.study import Study
+
+MOST_ITERATIONS = 40
+# The last step's squared length, in standard errors. Each further pass costs more as the rows grow.
+SETTLED, SETTLED_WITH_PENALTIES, SETTLED_FOR_EACH_ROW = 1e-16, 1e-3, 1e-6
+MANY_ROWS = 100_000
+DRIFTING = (
+    0.1  # on the linear scale; a coefficient that still moves this far when the fit is done has no limit
+)
+PRIOR_SD = 2.5  # for such a coefficient, over its column's range, as Gelman and others (2008) advise
+
+
+@dataclass(frozen=True)
+class Solution:
+    solver: Solver
+    parts: list[Moments]
+    beta: np.ndarray  # (kept,)
+    levels: list[LevelEffects]
+    model: FittedModel
+    factor: np.ndarray | None  # of the kept slots and the response, where least squares needs no more
+    dependencies: list[Dependency]
+    separated: tuple[int, ...] = ()
+
+
+def fit_model(study: Study, spec: ModelSpec, errors: str = "robust") -> Fit:
+    return fit_design(Design.of(study, spec), errors)
+
+
+def fit_design(design: Design, errors: str = "robust") -> Fit:
+    solution = solve_design(design)
+    whole = union(solution.parts, range(len(solution.parts)))
+    scores = _scores(solution, whole.of_slots(solution.solver.kept))
+    rows, covariances = row_pass(
+        solution.solver, solution.model, solution.beta, solution.levels, scores, errors
+    )
+    correction = design.family.correction(rows.unseen_residuals, design.study.weights)
+    return Fit(
+        solver=solution.solver,
+        model=replace(solution.model, correction=correction),
+        parts=solution.parts,
+        whole=whole,
+        beta=solution.beta,
+        levels=solution.levels,
+        scores=scores,
+        rows=rows,
+        errors=errors,
+        covariances=covariances,
+        dependencies=solution.dependencies,
+        separated=solution.separated,
+    )
+
+
+def solve_design(design: Design, separated: tuple[int, ...] = ()) -> Solution:
+    """The slots in `separated` would grow without limit, and are held by a weak prior."""
+    if design.family.is_linear:
+        return _step(design, None, None, ())
+    is_large = len(design) > 2 * len(design.study.sample)
+    start = solve_design(design.take(design.study.sample)).model if is_large else None
+    now = _step(design, start, None, separated)
+    tolerance = SETTLED_WITH_PENALTIES if design.penalized or design.spec.absorbed else SETTLED
+    tolerance = max(tolerance, SETTLED_FOR_EACH_ROW * len(design) * (len(design) > MANY_ROWS))
+    for _ in range(MOST_ITERATIONS):
+        before, now = now, _step(design, now.model, now, separated)
+        kept, step = now.solver.kept, now.beta - before.beta
+        gram = sum(part.gram for part in now.parts)[np.ix_(kept, kept)]
+        length = step @ gram @ step / _usual_weight(design)
+        drifting = np.abs(step) * _ranges(design)[kept] > DRIFTING
+        drifting = [slot for slot in np.array(kept)[drifting].tolist() if slot and slot not in separated]
+        if drifting and length < 1e-3:
+            return solve_design(design, (*separated, *drifting))
+        if length < tolerance and not drifting:
+            break
+    return replace(now, separated=separated)
+
+
+def _step(
+    design: Design, model: FittedModel | None, before: Solution | None, separated: tuple[int, ...]
+) -> Solution:
+    parts = moments_by_part(design, model)
+    whole, slots = union(parts, range(len(parts))), design.recipe.slots
+    factor = None
+    if before:
+        kept, dependencies = before.solver.kept, before.dependencies
+    else:
+        free = [i for i, slot in enumerate(slots) if not slot.is_penalized and (i or design.spec.intercept)]
+        factor = exact_factor(design, model, whole.gram, free)
+        kept, dependencies = independent(design, factor, free) if free else ([], [])
+        factor = triangle(factor[:, [*np.searchsorted(free, kept), -1]]) if dependencies else factor
+        kept = sorted([*kept, *(slot for block in design.penalized for slot in block)])
+    if not kept:
+        raise ReportgenError(
+            "Every term of the model is zero in every row. Choose other columns or keep the constant."
+        )
+    own = whole.of_slots(kept)
+    solver = _settle(design, own, kept, separated)
+    if solver.absorption:
+        beta, factor = solve_within(own, solver.absorption, solver.penalty), None
+    elif solver.penalty.any():
+        beta, factor = solve_normal(own.gram[:-1, :-1] + np.diag(solver.penalty), own.gram[:-1, -1]), None
+    else:
+        factor = exact_factor(design, model, whole.gram, kept) if factor is None else factor
+        beta = solve_triangular(factor[:-1, :-1], factor[:-1, -1])
+    levels = solver.level_effects(own, beta)
+    return Solution(solver, parts, beta, levels, solver.model(beta, levels), factor, dependencies)
+
+
+def _settle(design: Design, own: Moments, kept: list[int], separated: tuple[int, ...]) -> Solver:
+    variance = 1.0 if _has_unit_variance(design) else None
+    absorption = plan_absorption(design, own, kept, bool(variance)) if design.spec.absorbed else None
+    blocks = [np.searchsorted(kept, block).tolist() for block in design.penalized]
+    gram = Demeaned.of(own, absorption.ridges).gram if absorption and blocks else own.gram
+    penalty = smoothing_penalty(gram, blocks, own.rows - len(kept) + sum(map(len, blocks)), variance)
+    if separated:
+        prior = _usual_weight(design) * (_ranges(design)[kept] / PRIOR_SD) ** 2
+        penalty += np.isin(kept, separated) * prior
+    return Solver(design, kept, penalty, absorption)
+
+
+def _has_unit_variance(design: Design) -> bool:
+    """A single yes or no cannot be overdispersed."""
+    return design.spec.family == "binomial" and design.study.weights is None and design.study.target.whole
+
+
+def _usual_weight(design: Design) -> float:
+    """What one row's evidence counts for, where the units of the weights or of an amount are arbitrary."""
+    study = design.study
+    amount = max(study.target.sd**2 / study.target.mean, 1) if design.spec.family == "poisson" else 1
+    return amount * (1.0 if study.weights is None else float(np.mean(study.weights)))
+
+
+def _ranges(design: Design) -> np.ndarray:
+    """(slots,): how far each column of `Design.matrix` reaches. A rare flag may look constant in a glimpse."""
+    low, high = design.glimpse[1].min(axis=0), design.glimpse[1].max(axis=0)
+    reach = np.where((low == 0) & (high == 1), 1, 2 * design.glimpse[1].std(axis=0))
+    return np.where(reach > 0, reach, 1) / design.scaling[1][:-1]
+
+
+def _scores(solution: Solution, own: Moments) -> Scores:
+    solver, factor, weights = solution.solver, solution.factor, np.append(-solution.beta, 1)
+    plan, penalty, means = solver.absorption, np.diag(solver.penalty), []
+    if factor is not None:
+        whiten = back = inverse_of(factor[:-1, :-1])
+        missed = float(factor[-1, -1] ** 2)
+    elif plan is None:
+        whiten = back = inverse_of(cholesky(own.gram[:-1, :-1] + penalty))
+        missed = max(float(weights @ own.gram @ weights), 0)
+    else:
+        fixed, random = Demeaned.of(own), Demeaned.of(own, plan.ridges)
+        system = equations(plan, fixed.gram, random.gram)[:, :-1] + penalty
+        root = cholesky(system * np.equal.outer(plan.within, plan.within))
+        whiten, back = inverse_of(root), np.linalg.solve(system, root.T)
+        instrumented = np.append(plan.within, True)
+        means = [
+            (np.where(instrumented, a, b)[:, :-1], a @ weights)
+            for a, b in zip(fixed.means, random.means, strict=True)
+        ]
+        missed = max(float(weights @ fixed.gram @ weights), 0)
+    shrinkage = (whiten.T * solver.penalty) @ whiten if solver.penalty.any() else None
+    edf = len(solver.kept) - (0 if shrinkage is None else float(np.trace(shrinkage)))
+    df = own.rows - edf
+    if plan:
+        free = np.count_nonzero(solver.penalty == 0)
+        df = plan.spare - max(edf - free, 0)
+    if df <= 0:
+        raise ReportgenError(
+            f"Too few rows: {own.rows:,} for {len(solver.kept):,} terms. Add rows, choose fewer columns with "
+            "--features or --exclude, or leave rows with blanks out with --blanks drop."
+        )
+    variance = 1.0 if _has_unit_variance(solver.design) else missed / df
+    return Scores(whiten, back, means, shrinkage, edf, df, variance)

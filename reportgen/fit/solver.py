@@ -1,0 +1,73 @@
+"""Solve a model's equations on any rows, once it is settled which slots stay and how they are penalized."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from reportgen.fit.absorption import Absorption, LevelEffects, level_effects, solve_within
+from reportgen.fit.design import Design
+from reportgen.fit.fitted_model import FittedModel, GroupEffects
+from reportgen.fit.moments import Moments
+from reportgen.fit.qr import solve_normal
+
+
+@dataclass(frozen=True, eq=False)
+class Solver:
+    design: Design
+    kept: list[int]  # the slots in the fit
+    penalty: np.ndarray  # (kept,) on the scale of `Design.matrix`
+    absorption: Absorption | None = None
+
+    def refit(self, moments: Moments) -> FittedModel:
+        """Those rows may lack a level or hold a column constant.
+
+        Such a level gets the average of the levels present, and such a column no effect.
+        """
+        own = moments.of_slots(self.kept)
+        if self.absorption:
+            beta = solve_within(own, self.absorption, self.penalty)
+        else:
+            beta = solve_normal(own.gram[:-1, :-1] + np.diag(self.penalty), own.gram[:-1, -1])
+        model = self.model(beta, self.level_effects(own, beta))
+        return replace(model, coefficients=self.average_absent_levels(model.coefficients, moments.gram))
+
+    def level_effects(self, own: Moments, beta: np.ndarray) -> list[LevelEffects]:
+        return level_effects(own, self.absorption, self.penalty, beta) if self.absorption else []
+
+    def model(self, beta: np.ndarray, levels: list[LevelEffects]) -> FittedModel:
+        """From (kept,) coefficients of `Design.matrix` to a model in the data's own units."""
+        design, (centre, scale) = self.design, self.design.scaling
+        groups = []
+        for name, own in zip(design.spec.absorbed, levels, strict=True):
+            if_new = self.unscaled(own.if_new)
+            if_new[0] -= centre[-1]
+            unit = scale[-1]
+            groups.append(
+                GroupEffects(
+                    name, own.effects * unit, own.variances * unit**2, own.variance * unit**2, if_new
+                )
+            )
+        return FittedModel(
+            design.recipe, self.unscaled(beta), tuple(groups), design.family.neutral_correction, design.limits
+        )
+
+    def unscaled(self, beta: np.ndarray) -> np.ndarray:
+        every = np.zeros(len(self.design.recipe.slots))
+        every[self.kept] = beta
+        return self.design.unscaled(every)
+
+    def average_absent_levels(self, coefficients: np.ndarray, gram: np.ndarray) -> np.ndarray:
+        recipe, (centre, scale) = self.design.recipe, self.design.scaling
+        means = centre + scale * gram[0] / gram[0, 0]
+        for term, span in recipe.spans.items():
+            has_reference = span.stop - span.start == len(recipe.variables[term[0].column].levels) - 1
+            is_season = term[0].function == "season" and term[0].argument != "week"
+            if len(term) > 1 or not (has_reference or is_season):
+                continue
+            shares = np.append(1 - means[span].sum(), means[span])
+            if shares.min() < 1e-9:
+                effects = np.append(0, coefficients[span])
+                effects[shares < 1e-9] = shares @ effects
+                coefficients[0] += effects[0]
+                coefficients[span] = effects[1:] - effects[0]
+        return coefficients

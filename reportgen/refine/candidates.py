@@ -1,0 +1,271 @@
+"""The edits worth trying, found by cheap tests against the residuals. Alternatives come simplest first."""
+
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+from scipy import special
+
+from reportgen.refine.bench import Bench
+from reportgen.spec import Edit, Part, Term
+from reportgen.spec.terms import COMPARISONS
+from reportgen.spec.transforms import CYCLE_NAMES, position_in_cycle, usual_range
+from reportgen.study.kinds import DENSE_LEVELS
+
+BINS, PAIR_BINS = 12, 4
+ROWS_PER_LEVEL = 10
+SIDE_ROWS = 10  # on each side of a threshold
+PAIRED_COLUMNS = 30  # the weightiest, for curved interactions; plain products are screened among all columns
+PAIR_LEVELS = 24
+PAIRS_TRIED = 10
+WIDEST = 200  # columns of an interaction
+MAX_DEGREE = 4
+VISIBLE = 0.002  # share of the squared miss that a pattern in the residuals must promise
+# The days that a table must span before a cycle can be told from a trend.
+SPANS = {"hour": 2, "weekday": 14, "month": 500, "week": 500}
+
+
+def seasons(bench: Bench, time: str) -> list[Edit]:
+    variable, days, found = bench.study.columns.variable(time), bench.column(time), []
+    for cycle, span in SPANS.items() if variable.kind == "date" else ():
+        seen = len(np.unique(position_in_cycle(variable, days, cycle)))
+        fewest = 0.75 * len(CYCLE_NAMES[cycle]) if cycle == "week" else 2
+        # Months and quarters begin on any weekday, which says nothing about them.
+        is_coarse = cycle == "weekday" and np.median(np.diff(np.unique(days))) > 6
+        if np.ptp(days) >= span and fewest <= seen <= bench.spare / 2 and not is_coarse:
+            found.append(Edit("season", (time,), ((Part(time, "season", argument=cycle),),)))
+    return found
+
+
+def trends(bench: Bench, time: str) -> list[Edit]:
+    """A level that wanders: beside the line, so that the future follows it, or in its place, so that it is flat."""
+    line, wandering = (Part(time),), (Part(time, "spline"),)
+    if len(np.unique(bench.column(time))) < 3:
+        return []
+    instead = [Edit("trend", (time,), (wandering,), (line,))] if line in bench.spec.terms else []
+    return [Edit("trend", (time,), (wandering,)), *instead]
+
+
+@dataclass(frozen=True)
+class Number:
+    """A number column, prepared for screening."""
+
+    name: str
+    bins: np.ndarray
+    bend: np.ndarray  # its square, less what its line explains
+    has_extremes: bool
+
+    @classmethod
+    def of(cls, bench: Bench, name: str) -> "Number":
+        values = bench.column(name)
+        low, high = usual_range(values)
+        z = _standardized(values.clip(low, high))
+        bend = _standardized(z**2 - z * (z @ z**2) / len(z))
+        return cls(
+            name,
+            binned(values, 2 * BINS if bench.study.columns.variable(name).whole else BINS),
+            bend,
+            bool(values.min() < low or values.max() > high),
+        )
+
+    def p_value(self, residuals: np.ndarray) -> float:
+        """That the residuals are level along the column."""
+        squares = residuals**2
+        sums, spreads = np.bincount(self.bins, residuals), np.bincount(self.bins, squares)
+        stepped, df = (
+            np.sum(sums**2 / (0.5 * spreads + 0.5 * squares.mean() * np.bincount(self.bins))),
+            len(sums) - 2,
+        )
+        bent = (self.bend @ residuals) ** 2 / (squares.sum() or 1)
+        if max(stepped - df, bent) < VISIBLE * len(residuals):
+            return 1.0
+        return float(min(special.chdtrc(max(df, 1), stepped), special.chdtrc(1, bent)))
+
+
+def binned(values: np.ndarray, count: int) -> np.ndarray:
+    """Codes from 0: one for each value if they are few, else for stretches with about equally many rows."""
+    ordered = np.sort(values)
+    edges = ordered[np.flatnonzero(np.diff(ordered))]
+    if len(edges) >= count:
+        edges = np.unique(ordered[np.arange(1, count) * len(ordered) // count])
+        edges = edges[edges < ordered[-1]] if edges[0] < ordered[-1] else ordered[ordered < ordered[-1]][-1:]
+    return np.searchsorted(edges, values)
+
+
+def shapes(bench: Bench, number: Number, only_extremes: bool) -> list[Edit]:
+    name, spec, values = number.name, bench.spec, bench.column(number.name)
+    own = [term for term in spec.terms if any(part.column == name for part in term)]
+    lines = [term for term in own if len(term) == 1 and term[0].function in ("", "log", "clip")]
+    # Beside other terms of the column its line stays, since they are read against it.
+    old = (
+        tuple(lines)
+        if all(term in lines or term[0].function in COMPARISONS for term in own) and len(lines) == 1
+        else ()
+    )
+    is_plain, variable = old == ((Part(name),),), bench.study.columns.variable(name)
+
+    def as_(kind: str, function: str) -> Edit:
+        return Edit(kind, (name,), ((Part(name, function),),), old)  # type: ignore[arg-type]
+
+    found = [as_("clip", "clip")] * (is_plain and number.has_extremes)
+    found += [as_("log", "log")] * (is_plain and variable.low > 0 and variable.high > 2 * variable.low)
+    if only_extremes:
+        return found
+    if (cut := _best_threshold(values, bench.residuals)) is not None:
+        found.append(Edit("step", (name,), ((Part(name, ">=", argument=cut),),)))
+    found.append(as_("curve", "spline"))
+    levels = len(np.unique(values))
+    if variable.whole and own == list(old) and levels <= min(DENSE_LEVELS + 1, len(values) / ROWS_PER_LEVEL):
+        found.append(as_("code", ""))
+    return [edit for edit in found if edit.kind == "code" or edit.added[0] not in spec.terms]
+
+
+def powers(bench: Bench, name: str) -> list[Edit]:
+    variable, levels = bench.study.columns.variable(name), len(np.unique(bench.column(name)))
+    if (Part(name),) not in bench.spec.terms or max(-variable.low, variable.high) > 1e30:
+        return []
+    terms = [(Part(name, power=power),) for power in range(2, min(MAX_DEGREE, levels - 1) + 1)]
+    terms = [term for term in terms if term not in bench.spec.terms]
+    return [Edit("power", (name,), tuple(terms[:count])) for count in range(1, len(terms) + 1)]
+
+
+def _best_threshold(values: np.ndarray, residuals: np.ndarray) -> float | None:
+    """Where a step beside the line fits the residuals best, as the roundest number that cuts there."""
+    order = np.argsort(values, kind="stable")
+    ordered, rows = values[order], len(values)
+    cuts = np.flatnonzero(np.diff(ordered)) + 1
+    cuts = cuts[np.minimum(cuts, rows - cuts) >= max(SIDE_ROWS, rows / 100)]
+    if not len(cuts):
+        return None
+    own = cuts * (1 - cuts / rows) - np.cumsum(_standardized(ordered))[cuts - 1] ** 2 / rows
+    best = cuts[np.argmax(np.cumsum(residuals[order])[cuts - 1] ** 2 / np.maximum(own, 1))]
+    below, above = ordered[best - 1], ordered[best]
+    if below == round(below) and above == below + 1:
+        return float(above)
+    coarsest = -int(np.log10(max(abs(below), abs(above)))) - 1
+    rounded = (round(float(below + above) / 2, digits) for digits in range(coarsest, coarsest + 16))
+    return next((cut for cut in rounded if below < cut <= above), float(above))
+
+
+@dataclass(frozen=True)
+class Feature:
+    """One side of an interaction."""
+
+    line: Part  # as a plain product takes it
+    smooth: Part  # as a curved one does
+    bins: np.ndarray
+    score: np.ndarray | None  # standardized, if it is a single column
+    width: int  # of its smooth form
+
+
+def features(bench: Bench, columns: list[str]) -> list[Feature]:
+    """The weightiest first."""
+    importance, study, found = bench.importance(), bench.study, []
+    mains = [term[0] for term in bench.spec.terms if len(term) == 1 and bench.spans.get(term)]
+    for name in sorted(columns, key=lambda name: -importance.get(name, 0)):
+        variable, parts = (
+            study.columns.variable(name, bench.spec.view(name)),
+            [p for p in mains if p.column == name],
+        )
+        values = bench.column(name)
+        if name == study.time:
+            for part in (part for part in parts if part.argument in ("hour", "weekday")):
+                positions = np.unique(
+                    position_in_cycle(variable, values, str(part.argument)), return_inverse=True
+                )[1]
+                found.append(Feature(part, part, positions, None, positions.max() + 1))
+        elif parts and 0 < len(variable.levels) <= PAIR_LEVELS:
+            score = _standardized(values) if len(variable.levels) == 2 else None
+            found.append(
+                Feature(Part(name), Part(name), values, score, len(variable.levels) - (score is not None))
+            )
+        elif parts and variable.kind == "number":
+            line = next((p for p in parts if p.function in ("", "log", "clip")), Part(name, "clip"))
+            bins = binned(values, PAIR_BINS)
+            is_flag = bins.max() < 2 and len(np.unique(values)) <= 2
+            score = _standardized(values.clip(*usual_range(values)))
+            found.append(
+                Feature(line, line if is_flag else Part(name, "spline"), bins, score, 1 if is_flag else 8)
+            )
+    return found
+
+
+def interactions(
+    bench: Bench, sides: list[Feature], tried: set[frozenset[Part]], plain: bool
+) -> list[list[Edit]]:
+    """The alternatives for each of the most promising pairs."""
+    residuals, paired = (
+        bench.residuals,
+        {frozenset(p.column for p in t) for t in bench.spec.terms if len(t) > 1},
+    )
+    promise = _promise_of_products(sides, residuals)
+    if not plain:
+        for pair, surprise in _promise_of_cells(sides[:PAIRED_COLUMNS], residuals).items():
+            promise[pair] = max(promise.get(pair, 0), surprise)
+    found = []
+    for i, j in sorted(promise, key=promise.__getitem__, reverse=True):
+        a, b = sorted((sides[i], sides[j]), key=lambda side: side.smooth.function != "spline")
+        key, columns = frozenset([a.smooth, b.smooth]), tuple(dict.fromkeys([a.line.column, b.line.column]))
+        if key in tried or frozenset(columns) in paired or len(found) == PAIRS_TRIED:
+            continue
+        tried.add(key)
+        forms: list[Term] = []
+        is_season = "season" in (a.line.function, b.line.function)
+        if (
+            (a.score is not None or b.score is not None)
+            and not is_season
+            and min(a.width, 8) * min(b.width, 8) <= 64
+        ):
+            forms.append((a.line, b.line))
+        if not plain and 1 < a.width * b.width <= WIDEST:
+            is_smooth = is_season or a.smooth.function == "spline"
+            a, b = (a, b) if is_smooth or a.width > 1 else (b, a)
+            forms.append((a.smooth if is_smooth else Part(a.line.column, "shrunk"), b.smooth))
+        found.append([Edit("interaction", columns, (term,)) for term in forms])
+    return [edits for edits in found if edits]
+
+
+def _promise_of_products(sides: list[Feature], residuals: np.ndarray) -> dict[tuple[int, int], float]:
+    """For pairs of single columns that stand out: minus the log of the p-value of their product."""
+    single = np.array([i for i, side in enumerate(sides) if side.score is not None], dtype=int)
+    scores = np.array([sides[i].score for i in single], dtype=np.float32).reshape(len(single), len(residuals))
+    squares = np.triu(_score_tests(scores, residuals), 1)
+    pairs = np.argwhere(squares > max(4, VISIBLE * len(residuals)))
+    return {(single[i], single[j]): _surprise(squares[i, j], 1) for i, j in pairs}
+
+
+def _promise_of_cells(sides: list[Feature], residuals: np.ndarray) -> dict[tuple[int, int], float]:
+    """Likewise for the table of any two sides' bins."""
+    if len(sides) < 2:
+        return {}
+    flags = [side.bins == np.arange(side.bins.max() + 1)[:, None] for side in sides]
+    sizes = np.array([len(own) for own in flags])
+    cells = np.vstack(flags).astype(np.float32)
+    cells -= cells.mean(axis=1, keepdims=True)
+    starts = np.cumsum(sizes) - sizes
+    totals = np.add.reduceat(np.add.reduceat(_score_tests(cells, residuals), starts), starts, axis=1)
+    found = {}
+    for i, j in combinations(range(len(sides)), 2):
+        df = (sizes[i] - 1) * (sizes[j] - 1)
+        statistic = totals[i, j] * df / (sizes[i] * sizes[j])
+        if df and statistic - df > max((2 * df) ** 0.5, VISIBLE * len(residuals)):
+            found[i, j] = _surprise(statistic, df)
+    return found
+
+
+def _score_tests(rows: np.ndarray, residuals: np.ndarray) -> np.ndarray:
+    """The squared, robustly standardized covariance of the residuals with the product of each two rows."""
+    residuals = _standardized(residuals).astype(np.float32)
+    spreads = rows**2 * np.sqrt(0.5 * residuals**2 + 0.5)
+    return ((rows * residuals) @ rows.T) ** 2 / (spreads @ spreads.T + 1e-6)
+
+
+def _surprise(statistic: float, df: int) -> float:
+    p_value = special.chdtrc(df, statistic)
+    return float(-np.log(p_value) if p_value > 1e-200 else 460 + (statistic - df) / 2)
+
+
+def _standardized(values: np.ndarray) -> np.ndarray:
+    centred = values - values.mean()
+    centred = centred / (np.abs(centred).max() or 1)
+    return centred / (centred.std() or 1)

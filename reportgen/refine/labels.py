@@ -1,0 +1,91 @@
+"""Which columns are labels, whatever their names, and which labels are absorbed as groups."""
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from reportgen.spec import Edit, ModelSpec, Part
+from reportgen.study import Study
+from reportgen.study.kinds import DENSE_LEVELS, names_entities
+
+ROWS_PER_CODE = 3
+SURELY_DIFFER = 1e-6  # p-value that a column's values differ in the target at all
+# Of the variance between a column's values: a code's neighbours are unrelated, and a count's lie on a line.
+ROUGH, STRAIGHT = 0.7, 0.9
+FEWEST_GROUPS = 8  # from here, a column that belongs to the levels can have an effect of its own beside them
+
+
+def recoded(study: Study, spec: ModelSpec, open_columns: list[str], named: frozenset[str]) -> list[Edit]:
+    """Whole numbers whose values overrule their name. The user has `named` some as categories."""
+    edits, ranks = [], pd.Series(study.actual).rank(pct=True).to_numpy()
+    for name in open_columns:
+        column, variable = study.table.columns[name], study.columns.variable(name)
+        if not variable.whole or variable.kind != "number" or column.unit or name in (*named, study.group):
+            continue
+        values, codes = np.unique(np.nan_to_num(study.values(name), nan=variable.low), return_inverse=True)
+        if not FEWEST_GROUPS <= len(values) <= len(study) / ROWS_PER_CODE:
+            continue
+        rough, straight = _shape_of_averages(values, codes, ranks)
+        if name in spec.categorical and straight > STRAIGHT:
+            edits.append(Edit("number", (name,)))
+        elif name not in spec.categorical and len(values) > DENSE_LEVELS and rough > ROUGH and straight < 0.2:
+            others = [study.values(other, "group") for other in study.repeating]
+            others += [] if study.periods is None else [study.periods]
+            # A store's size, or a day's temperature, differs from its neighbours as the stores and days do.
+            if not any(_is_constant_within(codes, other) for other in others):
+                edits.append(Edit("group", (name,)))
+    return edits
+
+
+def _shape_of_averages(values: np.ndarray, codes: np.ndarray, target: np.ndarray) -> tuple[float, float]:
+    """The shares of the true variance between values that is left between neighbours, and that a line explains."""
+    counts = np.bincount(codes)
+    means = np.bincount(codes, target) / counts
+    spare, gaps = len(target) - len(values), means - target.mean()
+    noise, between = np.sum((target - means[codes]) ** 2) / spare + 1e-12, counts @ gaps**2
+    signal = between - (len(values) - 1) * noise
+    if (
+        special.fdtrc(len(values) - 1, spare, between / (len(values) - 1) / noise) > SURELY_DIFFER
+        or 2 * signal < between
+    ):
+        return 0.0, 0.0
+    pairs = 1 / (1 / counts[1:] + 1 / counts[:-1])
+    rough = (pairs @ np.diff(means) ** 2 - len(pairs) * noise) / (2 * pairs.sum()) / (signal / len(target))
+    centred = values - np.average(values, weights=counts)
+    return float(rough), float((counts * centred @ gaps) ** 2 / (counts @ centred**2) / signal)
+
+
+def _is_constant_within(values: np.ndarray, codes: np.ndarray) -> bool:
+    one_of = np.empty(codes.max() + 1, values.dtype)
+    one_of[codes] = values
+    return bool(np.array_equal(one_of[codes], values, equal_nan=True))
+
+
+def absorbed_at_once(study: Study, spec: ModelSpec, open_columns: list[str]) -> list[str]:
+    """The group, categories too long for a term each, and those that would leave a number no effect of its own."""
+    numbers = [name for name in spec.columns if not study.columns.variable(name, spec.view(name)).levels]
+
+    def should(name: str) -> bool:
+        levels = len(study.columns.variable(name, spec.view(name)).levels)
+        if levels > DENSE_LEVELS or (levels and study.table.columns[name].is_personal):
+            return True
+        if levels < (FEWEST_GROUPS if name != study.group else 3):
+            return False
+        codes = study.values(name, spec.view(name))
+        others = numbers if name != study.group else [other for other in spec.columns if other != name]
+        return any(_is_constant_within(study.values(other, spec.view(other)), codes) for other in others)
+
+    return [name for name in open_columns if (Part(name),) in spec.terms and should(name)]
+
+
+def possible_groups(study: Study, spec: ModelSpec) -> list[str]:
+    """Labels outside the model that may belong in it. The user has excluded none of them."""
+
+    def may_be(name: str) -> bool:
+        reason = study.roles[name].reason
+        is_entity = reason == "not_listed" and (
+            name == study.group or names_entities(name, study.cells(name))
+        )
+        return name not in spec.columns and (reason in ("identifier", "group") or is_entity)
+
+    return [name for name in dict.fromkeys([*filter(None, [study.group]), *study.repeating]) if may_be(name)]

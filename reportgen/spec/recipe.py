@@ -1,0 +1,191 @@
+"""The encoding recipe: learned once from the training rows, then replayed on any rows."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, reduce
+from itertools import product
+
+import numpy as np
+
+from reportgen.spec.fills import Fill
+from reportgen.spec.model_spec import ModelSpec
+from reportgen.spec.terms import Part, Term, columns_of, is_smooth, spell
+from reportgen.spec.transforms import Blank, Context, Transform, learn_transform
+from reportgen.spec.variables import Variable
+
+# Each column's numbers or level codes. A filled column also has its estimates, under `estimates_key`.
+Values = Mapping[str, np.ndarray]
+
+
+def estimates_key(column: str) -> str:
+    """Where `Values` keeps the estimates that stand in for a column's blanks; known rows hold NaN there."""
+    return f"{column}\0estimates"
+
+
+@dataclass(frozen=True)
+class Slot:
+    """One column of the matrix. The constant has an empty term."""
+
+    term: Term
+    level: str | None = None
+    is_penalized: bool = False
+
+    @property
+    def column(self) -> str | None:
+        return self.term[0].column if self.is_blank else spell(self.term) or None
+
+    @property
+    def is_blank(self) -> bool:
+        return bool(self.term) and self.term[0].function == "blank"
+
+    @property
+    def name(self) -> str:
+        return f"{self.column}[{self.level}]" if self.level is not None else self.column or "Intercept"
+
+
+@dataclass(frozen=True, eq=False)
+class Basis:
+    """The matrix columns of one term."""
+
+    term: Term
+    transforms: tuple[Transform, ...]
+    means: tuple[np.ndarray, ...]  # of each transform's columns on the training rows
+
+    @classmethod
+    def learn(
+        cls, term: Term, spec: ModelSpec, variables: Mapping[str, Variable], sample: Values, time: str | None
+    ) -> "Basis":
+        transforms, means = [], []
+        for part in term:
+            curves = sum(other.function == "spline" for other in term if other != part)
+            context = Context(
+                part,
+                variables[part.column],
+                values := _values_of(part, sample),
+                has_reference=bool(variables[part.column].levels or part.function == "season")
+                and _has_reference(part, term, spec, variables),
+                smooth_partners=curves if len(term) > 1 and is_smooth(term) else None,
+                is_time=part.column == time,
+            )
+            transforms.append(learn_transform(context))
+            means.append(transforms[-1].apply(values[:: 1 + len(values) // 2000]).mean(axis=0))
+        return cls(term, tuple(transforms), tuple(means))
+
+    @cached_property
+    def slots(self) -> list[Slot]:
+        first = self.transforms[0]
+        # A few blanks say little about how their rows differ, so their flag is shrunken.
+        penalized = is_smooth(self.term) or (isinstance(first, Blank) and len(first.names) == 1)
+        free = first.free if len(self.term) == 1 else 0
+        names = product(*(transform.names for transform in self.transforms))
+        levels = [":".join(name for name in own if name is not None) or None for own in names]
+        return [Slot(self.term, level, penalized and i >= free) for i, level in enumerate(levels)]
+
+    def factors(self, values: Values) -> list[np.ndarray]:
+        """Each part's columns. Those of a smooth product are centred, so that it holds no main effect."""
+        found = [t.apply(_values_of(p, values)) for p, t in zip(self.term, self.transforms, strict=True)]
+        return [f - mean for f, mean in zip(found, self.means, strict=True)] if self._is_centred else found
+
+    def apply(self, values: Values) -> np.ndarray:
+        """(rows, slots)."""
+        return reduce(_row_products, self.factors(values))
+
+    def contributions(self, values: Values, coefficients: np.ndarray) -> list[np.ndarray]:
+        """Each part's share of the term's value, as it moves from the average row's to each row's own."""
+        own = self.factors(values)
+        if len(own) == 1:
+            return [(own[0] - self.means[0]) @ coefficients]
+        average = [mean[None] * (not self._is_centred) for mean in self.means]
+
+        def moved(parts: Sequence[int]) -> np.ndarray:
+            chosen = [own[i] if i in parts else average[i] for i in range(len(own))]
+            return reduce(_row_products, chosen) @ coefficients
+
+        # The average of two opposite orders, which for a pair is Shapley's split.
+        rising = [moved(range(i)) for i in range(len(own) + 1)]
+        falling = [moved(range(i, len(own))) for i in range(len(own) + 1)]
+        return [(rising[i + 1] - rising[i] + falling[i] - falling[i + 1]) / 2 for i in range(len(own))]
+
+    @property
+    def _is_centred(self) -> bool:
+        return len(self.term) > 1 and is_smooth(self.term)
+
+
+@dataclass(frozen=True, eq=False)
+class Recipe:
+    """The matrix always starts with a column of ones; without an intercept the fit leaves it out."""
+
+    spec: ModelSpec
+    variables: dict[str, Variable]
+    bases: tuple[Basis, ...]  # of the spec's terms, and then of each column's blanks
+    fills: dict[str, Fill] = field(default_factory=dict)
+
+    @cached_property
+    def slots(self) -> list[Slot]:
+        return [Slot(()), *(slot for basis in self.bases for slot in basis.slots)]
+
+    @cached_property
+    def spans(self) -> dict[Term, slice]:
+        """Where each term stands in the matrix."""
+        ends = np.cumsum([1, *(len(basis.slots) for basis in self.bases)]).tolist()
+        return {basis.term: slice(a, b) for basis, a, b in zip(self.bases, ends, ends[1:], strict=False)}
+
+    @cached_property
+    def bases_with(self) -> dict[str, list[Basis]]:
+        found: dict[str, list[Basis]] = {column: [] for column in self.spec.columns}
+        for basis in self.bases:
+            for column in columns_of([basis.term]):
+                found[column].append(basis)
+        return found
+
+    def positions(self, terms: Sequence[Term]) -> list[int]:
+        return [i for term in terms for i in range(self.spans[term].start, self.spans[term].stop)]
+
+    def terms_with(self, column: str) -> list[Term]:
+        """The spec's terms that hold the column."""
+        return [basis.term for basis in self.bases_with[column] if basis.term[0].function != "blank"]
+
+    def encode(self, values: Values, rows: int, spare: int = 0) -> np.ndarray:
+        """(rows, slots + spare) in the data's own units; the spare columns are left unset."""
+        matrix = np.empty((rows, len(self.slots) + spare), order="F")
+        matrix[:, 0] = 1
+        for basis, span in zip(self.bases, self.spans.values(), strict=True):
+            matrix[:, span] = basis.apply(values)
+        return matrix
+
+
+def filled(values: Values, fills: Mapping[str, Fill]) -> dict[str, np.ndarray]:
+    """With an estimate in place of each blank number."""
+    complete = dict(values)
+    for name, fill in fills.items():
+        blanks = np.flatnonzero(np.isnan(values[name]))
+        complete[estimates_key(name)] = np.full(len(values[name]), np.nan)
+        if len(blanks):
+            complete[name] = values[name].copy()
+            complete[name][blanks] = complete[estimates_key(name)][blanks] = fill.estimate(values, blanks)
+    return complete
+
+
+def take(values: Values, rows: np.ndarray | slice) -> dict[str, np.ndarray]:
+    return {name: column[rows] for name, column in values.items()}
+
+
+def blank_term(column: str) -> Term:
+    return (Part(column, "blank"),)
+
+
+def _values_of(part: Part, values: Values) -> np.ndarray:
+    return values[estimates_key(part.column) if part.function == "blank" else part.column]
+
+
+def _has_reference(part: Part, term: Term, spec: ModelSpec, variables: Mapping[str, Variable]) -> bool:
+    """R's rule: a category gives up a level only if the term without it is in the model."""
+    if rest := frozenset(term) - {part}:
+        return any(rest == frozenset(other) for other in spec.terms)
+    alone = (other for other in spec.terms if len(other) == 1 and variables[other[0].column].levels)
+    return spec.intercept or term != next(alone, term)
+
+
+def _row_products(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    products = left.T[:, None, :] * right.T[None, :, :]
+    return products.reshape(-1, products.shape[2]).T

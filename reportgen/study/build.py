@@ -1,0 +1,190 @@
+"""From a table and the options to a study."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from reportgen.errors import ReportgenError
+from reportgen.settings import Settings
+from reportgen.spec import ModelSpec, columns_of
+from reportgen.spec.formula import Formula, parse_formula
+from reportgen.spec.variables import as_numbers, glance, learn, level_codes
+from reportgen.study import refusals
+from reportgen.study.derived import Derived, date_from, derive, hidden_in_cells, pseudonyms
+from reportgen.study.kinds import DENSE_LEVELS, is_constant
+from reportgen.study.periods import calendar_columns, carriers_of_time, time_columns
+from reportgen.study.roles import Casting, Role
+from reportgen.study.split import MIN_PERIODS, choose_split
+from reportgen.study.study import Columns, Study, ranks
+from reportgen.study.target import event_of, family_of, target_of, with_event
+from reportgen.table import Table
+
+
+def make_study(table: Table, settings: Settings, as_typed: bool = False) -> Study:
+    """With `as_typed`, even a column of years and zeros is one plain slope."""
+    target = target_of(table, settings)
+    table, derived, time = _with_derived_columns(table, settings, target.column)
+    formula = parse_formula(settings.formula, table) if settings.formula else Formula()
+    if event := event_of(table, target, settings):
+        table = with_event(table, target.column, event)
+    duties = {
+        table.find(name, job): Role(job, job)  # type: ignore[arg-type]
+        for job in ("id", "weights", "exposure")
+        if (name := getattr(settings, job))
+    }
+    dropped = dropped_rows(table, settings.drop_rows)
+    usable = _rows_with_a_target(table, target.column, duties, dropped)
+    frame = table.frame if usable.all() else table.frame[usable]
+    casting = Casting(table, frame, settings, formula, target, time, derived, duties)
+    roles, spec = dict(casting.roles), casting.spec
+    spec = _leave_out(spec, roles, _restating_time(casting, spec), time)
+
+    numbers = [n for n in spec.columns if spec.view(n) == "own" and table.frame[n].dtype.kind in "fM"]
+    blanks = {n: table.frame[n].isna().to_numpy() & usable for n in numbers if table.columns[n].blanks}
+    for blank in () if spec.keeps_blanks else blanks.values():
+        usable &= ~blank
+    positions, blanks = np.flatnonzero(usable), {} if spec.keeps_blanks else blanks
+    if len(positions) < 3:
+        raise refusals.too_few_rows(len(positions), len(spec.terms) + 1, blanks)
+
+    def cells(name: str) -> pd.Series:
+        return table.frame[name] if len(positions) == len(usable) else table.frame[name].iloc[positions]
+
+    def amounts(job: str) -> np.ndarray | None:
+        return next((as_numbers(cells(name)) for name, role in duties.items() if role.role == job), None)
+
+    constant = {name: Role("left_out", "constant") for name in spec.columns if is_constant(cells(name))}
+    spec = _leave_out(spec, roles, constant, time)
+    refusals.refuse_undefined(spec, table, cells)
+    refusals.refuse_empty(
+        spec, roles, cells(target.column), can_grow=settings.refines and bool(casting.repeating)
+    )
+    actual = as_numbers(cells(target.column))
+    spec = replace(spec, family=family_of(settings, target, event, actual))
+    shaped = columns_of([term for term in formula.terms if as_typed or not all(p.is_plain for p in term)])
+    references = {table.find(name, "reference"): level for name, level in settings.reference.items()}
+    columns = Columns(table, positions, frozenset(shaped), references)
+    roles |= {
+        n: Role("predictor", "year") for n in spec.columns if columns.variable(n, spec.view(n)).kind == "year"
+    }
+    terms = refusals.count_terms(spec, columns, DENSE_LEVELS if settings.refines else None, blanks)
+
+    group = casting.group
+    periods = ranks(cells(time)) if time else None
+    groups = _group_codes(cells(group)) if group else None
+    # A model that learns each group is judged on groups that it knows, and on new ones beside that.
+    learns_groups = settings.split == "auto" and (settings.refines or group in spec.absorbed)
+    strata = actual > 0.5 if spec.family == "binomial" else None
+    split = choose_split(
+        settings.split, len(positions), terms, periods, None if learns_groups else groups,
+        settings.test_size, settings.seed, strata,
+    )  # fmt: skip
+    return Study(
+        columns=columns,
+        roles=roles,
+        start=spec,
+        is_typed=not (casting.is_automatic or settings.refines),
+        dot=None if settings.formula or (settings.refines and (time or group)) else spec,
+        derived=tuple(derived),
+        repeating=tuple(name for name in casting.repeating if roles[name].reason != "list"),
+        target=learn(target.column, cells(target.column)),
+        event=event,
+        focus=casting.focus,
+        time=time,
+        group=group,
+        id=next((name for name, role in duties.items() if role.role == "id"), None),
+        dropped=dropped,
+        seed=settings.seed,
+        positions=positions,
+        actual=actual,
+        weights=amounts("weights"),
+        exposure=amounts("exposure"),
+        periods=periods,
+        groups=groups,
+        split=split,
+    )
+
+
+def _with_derived_columns(
+    table: Table, settings: Settings, target: str
+) -> tuple[Table, list[Derived], str | None]:
+    """Also gives the time column, which may be one of them."""
+    parts = time_columns(table, settings, target)
+    spared = [target, table.match(settings.id or ""), *parts]
+    derived = pseudonyms(table, spared) + [date_from(parts)] * (len(parts) > 1)
+    excluded = {table.match(part) for entry in settings.exclude for part in (entry, *entry.split(","))}
+    derived += hidden_in_cells(table, [name for name in table.columns if name not in {*spared, *excluded}])
+    time = date_from(parts).name if len(parts) > 1 else next(iter(parts), None)
+    return derive(table, derived), derived, time
+
+
+def _rows_with_a_target(
+    table: Table, target: str, duties: dict[str, Role], dropped: np.ndarray
+) -> np.ndarray:
+    """A row that stands for no case, or covers no time, tells nothing either."""
+    usable = table.frame[target].notna().to_numpy(copy=True)
+    usable[dropped] = False
+    for name, role in duties.items():
+        if role.role != "id":
+            refusals.refuse_bad_amounts(table, name, role.role, target, usable)
+            usable &= as_numbers(table.frame[name]) > 0
+    if not usable.any():
+        raise ReportgenError(f"The target {target!r} has no values. Choose another column.")
+    return usable
+
+
+def _restating_time(casting: Casting, spec: ModelSpec) -> dict[str, Role]:
+    """Time enters the model once: as refinement's trend and seasons, or by the table's own columns."""
+    time, frame = casting.time, casting.frame
+    if not time or casting.roles[time].reason != "trend":
+        return {}
+    others = [name for name in spec.columns if name != time]
+    sample = frame.iloc[glance(np.arange(len(frame)))].dropna(subset=time)
+    if casting.settings.refines and sample[time].nunique() >= MIN_PERIODS:
+        # A flag may mark a change that merely began with a year.
+        chosen = [
+            name
+            for name in others
+            if name not in (*casting.listed, casting.focus) and sample[name].nunique() > 2
+        ]
+        parts = [name for derived in casting.derived if derived.name == time for name in derived.sources]
+        restating = [name for name in parts if name in others and name != casting.focus] + calendar_columns(
+            sample, time, chosen
+        )
+        return dict.fromkeys(restating, Role("left_out", "restates_time", (time,)))
+    numbers = [name for name in others if frame[name].dtype == float and spec.view(name) == "own"]
+    categories = [name for name in others if name not in numbers and frame[name].dtype.kind != "M"]
+    carriers = carriers_of_time(sample, time, numbers, categories) if len(sample) else []
+    return {time: Role("time", "carried", tuple(carriers))} if carriers and time != casting.focus else {}
+
+
+def _leave_out(
+    spec: ModelSpec, roles: dict[str, Role], reasons: dict[str, Role], time: str | None
+) -> ModelSpec:
+    roles |= {name: replace(role, role="time") if name == time else role for name, role in reasons.items()}
+    return spec.without(reasons)
+
+
+def dropped_rows(table: Table, labels: Sequence[object]) -> np.ndarray:
+    dropped = np.zeros(len(table.rows), dtype=bool)
+    # The command line gives text, so labels are compared as the report prints them.
+    printed = table.rows.to_flat_index().astype(str) if labels else pd.Index([])
+    for label in labels:
+        found = (printed == str(label)) | (printed == str(label).removesuffix(" 00:00:00"))
+        if found.sum() != 1:
+            fault = (
+                "several rows have that label, so reset the index" if found.any() else "there is no such row"
+            )
+            raise ReportgenError(
+                f"Cannot drop row {label}: {fault}. The rows run from {printed[0]} to {printed[-1]}."
+            )
+        dropped |= found
+    return np.flatnonzero(dropped)
+
+
+def _group_codes(cells: pd.Series) -> np.ndarray:
+    """Groups in the order of their names. A row with no group stands alone."""
+    codes, values = level_codes(cells)
+    return ranks(codes + (codes == len(values)) * np.arange(len(codes)))

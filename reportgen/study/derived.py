@@ -1,0 +1,102 @@
+"""Columns that are made from others before any model sees them. A saved model makes them again."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from reportgen.spec.variables import as_levels, glance
+from reportgen.study.periods import part_numbers, unit_named
+from reportgen.table import Column, Table, fold, split_items
+
+COMMON_ITEM = 0.02  # share of rows, and never under five, that must list an item for it to get a flag
+MOST_ITEMS = 20
+
+
+@dataclass(frozen=True)
+class Derived:
+    """A date from its parts, each cell's unit, a flag for one item of a list, or a person's pseudonym."""
+
+    name: str
+    kind: Literal["date", "unit", "item", "pseudonym"]
+    sources: tuple[str, ...]
+    arguments: tuple[str, ...] = ()
+
+
+def date_from(parts: Sequence[str]) -> Derived:
+    return Derived("-".join(parts), "date", tuple(parts), tuple(unit_named(name) or "" for name in parts))
+
+
+def pseudonyms(table: Table, spared: Sequence[str | None]) -> list[Derived]:
+    """Each takes its source's place, so that no later stage can show who a row is about."""
+    salt = hashlib.sha256(f"salt {table.source.checksum}".encode()).hexdigest()[:32]
+    personal = [name for name, column in table.columns.items() if column.is_personal and name not in spared]
+    return [Derived(name, "pseudonym", (name,), (salt,)) for name in personal]
+
+
+def hidden_in_cells(table: Table, names: Sequence[str]) -> list[Derived]:
+    """The units and list items that these columns hold."""
+    found = []
+    for name in names:
+        column = table.columns[name]
+        if column.cell_units is not None:
+            found.append(Derived(f"{name} unit", "unit", (name,)))
+        if (separator := column.list_separator) and not column.is_personal:
+            cells = table.frame[name].iloc[glance(np.arange(len(table.rows)))].dropna()
+            counts = Counter(item for cell in cells for item in split_items(cell, separator))
+            common = [i for i, n in counts.most_common(MOST_ITEMS) if n >= max(COMMON_ITEM * len(cells), 5)]
+            found += [Derived(f"{name}: {item}", "item", (name,), (separator, item)) for item in common]
+    return [derived for derived in found if derived.name not in table.columns]
+
+
+def derive(table: Table, wanted: Sequence[Derived]) -> Table:
+    """With each column whose sources the table has."""
+    made, columns = {}, dict(table.columns)
+    for derived in wanted:
+        sources = [name for name in map(table.match, derived.sources) if name]
+        if len(sources) == len(derived.sources):
+            name = table.match(derived.name) or derived.name
+            made[name], columns[name] = MAKERS[derived.kind](table, sources, derived)
+    return replace(table, frame=table.frame.assign(**made), columns=columns) if made else table
+
+
+def _date(table: Table, sources: list[str], derived: Derived) -> tuple[pd.Series, Column]:
+    parts = {u: part_numbers(table.frame[n]) for u, n in zip(derived.arguments, sources, strict=True)}
+    month = parts.get("month", 3 * parts.get("quarter", 1) - 2)
+    fields = pd.DataFrame({"year": parts["year"], "month": month, "day": parts.get("day", 1)})
+    dates = pd.to_datetime(fields, errors="coerce")
+    if "week" in parts:
+        dates += pd.to_timedelta(7 * (parts["week"] - 1), unit="D")
+    period = next((unit for unit in ("month", "quarter", "week") if unit in parts), None)
+    column = Column(derived.name, "date", int(dates.isna().sum()))
+    return dates.astype("M8[us]"), replace(column, period=None if "day" in parts else period)  # type: ignore[arg-type]
+
+
+def _unit(table: Table, sources: list[str], derived: Derived) -> tuple[pd.Categorical, Column]:
+    source = table.columns[sources[0]]
+    units = source.cell_units if source.cell_units is not None else [source.unit] * len(table.rows)
+    # A blank number has no unit, and already has a flag of its own.
+    cells = pd.Series(units, dtype="category")
+    return cells.fillna(cells.mode().get(0, np.nan)).array, Column(derived.name, "text")
+
+
+def _item(table: Table, sources: list[str], derived: Derived) -> tuple[pd.Series, Column]:
+    (separator, item), (codes, cells) = derived.arguments, as_levels(table.frame[sources[0]])
+    holds = np.array([fold(item) in map(fold, split_items(cell, separator)) for cell in cells])
+    return pd.Series(holds[codes], dtype="boolean"), Column(derived.name, "boolean")
+
+
+def _pseudonym(table: Table, sources: list[str], derived: Derived) -> tuple[pd.Categorical, Column]:
+    source, (codes, names) = table.columns[sources[0]], as_levels(table.frame[sources[0]])
+    key = derived.arguments[0].encode()
+    hashes = [hashlib.blake2b(fold(name).encode(), key=key, digest_size=6).hexdigest() for name in names[:-1]]
+    merged, levels = pd.factorize(pd.Index(hashes, dtype=str), sort=True)
+    cells = pd.Categorical.from_codes(np.append(merged, -1)[codes], "#" + levels)
+    return cells, Column(source.name, "text", source.blanks, label=source.label, is_personal=True)
+
+
+MAKERS: dict[str, Callable] = {"date": _date, "unit": _unit, "item": _item, "pseudonym": _pseudonym}

@@ -1,0 +1,160 @@
+"""The rows and roles that every model of a report is fitted on and judged by."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from reportgen.errors import ReportgenError, nearest
+from reportgen.spec import ModelSpec, Variable
+from reportgen.spec.variables import View, as_numbers, learn
+from reportgen.study.derived import Derived
+from reportgen.study.placeholders import placeholders_in
+from reportgen.study.roles import Role
+from reportgen.study.split import Split
+from reportgen.study.target import Event
+from reportgen.table import Table, fold
+
+SAMPLE_ROWS = 20_000  # searches and pictures see no more, unless there are very many columns
+
+
+@dataclass(frozen=True)
+class Columns:
+    """Each column as learned from the usable rows, and its values on every row of the table."""
+
+    table: Table
+    positions: np.ndarray
+    as_typed: frozenset[str]  # their zeros are not taken for "never"
+    references: dict[str, str]
+    _variables: dict[tuple[str, View], Variable] = field(default_factory=dict)
+    _values: dict[tuple[str, View], np.ndarray] = field(default_factory=dict)
+
+    def variable(self, name: str, view: View = "own") -> Variable:
+        if (name, view) not in self._variables:
+            cells = self.table.frame[name]
+            cells = cells if len(self.positions) == len(cells) else cells.iloc[self.positions]
+            variable = learn(name, cells, view, may_be_never=name not in self.as_typed)
+            self._variables[name, view] = self._with_reference(variable)
+        return self._variables[name, view]
+
+    def values(self, name: str, view: View = "own") -> np.ndarray:
+        if (name, view) not in self._values:
+            self._values[name, view] = self.variable(name, view).read(self.table.frame[name])
+        return self._values[name, view]
+
+    def _with_reference(self, variable: Variable) -> Variable:
+        if variable.name not in self.references or not variable.levels:
+            return variable
+        wanted, levels = self.references[variable.name], variable.levels
+        first = [i for i, level in enumerate(levels) if fold(level) == fold(wanted)][:1]
+        if not first:
+            raise ReportgenError(f"{variable.name!r} has no level {wanted!r}. {nearest(wanted, levels)}")
+        order = first + [i for i in range(len(levels)) if i not in first]
+        return replace(
+            variable, levels=tuple(levels[i] for i in order), shares=tuple(variable.shares[i] for i in order)
+        )
+
+
+@dataclass(frozen=True)
+class Study:
+    """A study's row i is row `positions[i]` of the table. Its arrays are (rows,)."""
+
+    columns: Columns
+    roles: dict[str, Role]
+    start: ModelSpec  # as typed, or a straight line for each usable column
+    is_typed: bool  # the user listed every term
+    dot: ModelSpec | None  # what "." would stand for in a formula, where that is sure
+    derived: tuple[Derived, ...]
+    repeating: tuple[str, ...]  # columns of labels that could be groups, whether in `start` or not
+    target: Variable
+    event: Event | None
+    focus: str | None  # the column that the report is about
+    time: str | None
+    group: str | None
+    id: str | None
+    dropped: np.ndarray  # table positions that the user dropped
+    seed: int
+    positions: np.ndarray
+    actual: np.ndarray  # the target in its own units
+    weights: np.ndarray | None
+    exposure: np.ndarray | None
+    periods: np.ndarray | None  # rank of each row's date
+    groups: np.ndarray | None
+    split: Split
+
+    def __len__(self) -> int:
+        return len(self.positions)
+
+    @property
+    def table(self) -> Table:
+        return self.columns.table
+
+    def column_for(self, role: str) -> str | None:
+        return next((name for name, own in self.roles.items() if own.role == role), None)
+
+    def values(self, name: str, view: View = "own") -> np.ndarray:
+        """A column's numbers or level codes on the study's rows, with its blanks."""
+        values = self.columns.values(name, view)
+        return values if self.has_all_rows else values[self.positions]
+
+    def cells(self, name: str) -> pd.Series:
+        cells = self.table.frame[name]
+        return cells if self.has_all_rows else cells.iloc[self.positions].reset_index(drop=True)
+
+    def labels(self, rows: np.ndarray) -> list[Hashable]:
+        """What the user calls these rows."""
+        return self.table.rows[self.positions[rows]].tolist()
+
+    @cached_property
+    def has_all_rows(self) -> bool:
+        return len(self) == len(self.table.frame) and bool(np.all(np.diff(self.positions) > 0))
+
+    @property
+    def bounds(self) -> tuple[float | None, float | None]:
+        """What the target cannot pass, judged from its values: zero, and 1 or 100 for a share."""
+        if self.target.low < 0:
+            return None, None
+        top = 100.0 if self.table.columns[self.target.name].unit == "%" else 1.0
+        return 0.0, top if 0.8 * top <= self.target.high <= top else None
+
+    @cached_property
+    def placeholders(self) -> dict[str, list[float]]:
+        """For each number in the model, and the target, the values that seem to stand for a blank."""
+        numbers = [name for name in self.start.columns if self.start.view(name) == "own"]
+        found = {name: placeholders_in(self.columns.variable(name), self.values(name)) for name in numbers}
+        found[self.target.name] = placeholders_in(self.target, as_numbers(self.cells(self.target.name)))
+        return {name: values for name, values in found.items() if values}
+
+    @cached_property
+    def sample(self) -> np.ndarray:
+        """The rows, in order, that searches and pictures use."""
+        size = max(SAMPLE_ROWS, 10 * len(self.start.columns))
+        if len(self) <= size:
+            return np.arange(len(self))
+        return np.sort(np.random.default_rng(self.seed).choice(len(self), size, replace=False))
+
+    def take(self, rows: np.ndarray) -> "Study":
+        """Some of the rows, with the columns as learned from all."""
+        return replace(
+            self,
+            positions=self.positions[rows],
+            actual=self.actual[rows],
+            weights=None if self.weights is None else self.weights[rows],
+            exposure=None if self.exposure is None else self.exposure[rows],
+            periods=None if self.periods is None else ranks(self.periods[rows]),
+            groups=None if self.groups is None else ranks(self.groups[rows]),
+            split=self.split.take(rows),
+        )
+
+    @cached_property
+    def training_sample(self) -> "Study":
+        """The sample without its test rows, fold after fold. It is all that any choice may see."""
+        rows = self.sample[~self.split.is_test[self.sample]]
+        return self.take(rows[np.argsort(self.split.parts[rows], kind="stable")])
+
+
+def ranks(values: np.ndarray | pd.Series) -> np.ndarray:
+    """Dense ranks from 0. A blank ranks with the lowest."""
+    return np.maximum(pd.factorize(values, sort=True)[0], 0)

@@ -1,0 +1,202 @@
+"""Accuracy on rows that a refit never saw, in the target's own units."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from reportgen.fit import Design, Fit, FittedModel
+from reportgen.fit.moments import moments_by_part, union
+from reportgen.spec.variables import root_mean_square
+from reportgen.study import Study
+from reportgen.study.split import choose_split
+from reportgen.validate.scores import Score
+
+STRETCHES = 30
+IN_PERCENT = 1.5  # misses that grow this much from low predictions to high ones are better told in percent
+
+
+@dataclass(frozen=True)
+class Expected:
+    """The miss to expect on new rows: from every held-out row, with the search's optimism added back."""
+
+    rows: int
+    r2: float | None
+    rmse: float
+    mae: float
+    mae_low: float  # its 95% range
+    mae_high: float
+    percent: float | None  # the typical miss as a share of the prediction, where misses grow with size
+    baseline_mae: float
+    optimism: float  # the share by which the folds' misses were raised
+
+
+@dataclass(frozen=True)
+class Accuracy:
+    """Arrays are (rows,). A row that no fold is scored on is NaN in `unseen` and `guess`."""
+
+    study: Study
+    is_chance: bool
+    trained: FittedModel  # the refit on the training rows
+    learned: np.ndarray  # its predictions
+    unseen: np.ndarray  # predictions of the refit that did not see the row
+    guess: np.ndarray  # the average of the rows that this refit did see
+    optimism: float = 0.0  # share of the folds' squared miss that choosing on them has hidden
+
+    @cached_property
+    def is_held_out(self) -> np.ndarray:
+        return ~np.isnan(self.unseen)
+
+    @cached_property
+    def is_validation(self) -> np.ndarray:
+        return self.is_held_out & ~self.study.split.is_test
+
+    @cached_property
+    def train(self) -> Score:
+        return self.score(self.learned, ~self.study.split.is_test)
+
+    @cached_property
+    def test(self) -> Score | None:
+        return self.score(self.unseen, self.study.split.is_test) if self.study.split.has_test else None
+
+    @cached_property
+    def cv(self) -> Score | None:
+        return self.score(self.unseen, self.is_validation) if self.is_validation.any() else None
+
+    @cached_property
+    def overall(self) -> Score:
+        return self.score(self.unseen, self.is_held_out)
+
+    @cached_property
+    def baseline(self) -> Score:
+        """Guessing the average, on the test rows if there are any."""
+        split = self.study.split
+        return self.score(self.guess, split.is_test if split.has_test else self.is_validation)
+
+    @cached_property
+    def folds(self) -> list[Score]:
+        split = self.study.split
+        return [self.score(self.unseen, split.parts == part) for _, part in split.folds]
+
+    @cached_property
+    def inflation(self) -> np.ndarray:
+        """(rows,): the factor that makes a held-out miss an honest one."""
+        return np.where(self.is_validation, (1 + self.optimism) ** 0.5, 1)
+
+    @cached_property
+    def expected(self) -> Expected:
+        study, rows = self.study, self.is_held_out
+        actual, predicted = study.actual[rows], self.unseen[rows]
+        weights = None if study.weights is None else study.weights[rows]
+        misses = (actual - predicted) * self.inflation[rows]
+        score, sizes = Score.of(actual, actual - misses, weights), np.abs(misses)
+        # Rows of one stretch of time, or of one group, miss alike, so they count as one in the range.
+        shares = np.full(len(sizes), 1 / len(sizes)) if weights is None else weights / weights.sum()
+        pulls = shares * (sizes - score.mae)
+        if study.split.kind == "time" and study.periods is not None:
+            pulls = np.bincount(study.periods[rows] * STRETCHES // (study.periods.max() + 1), pulls)
+        elif study.groups is not None:
+            pulls = np.bincount(study.groups[rows], pulls)
+        margin = 2 * root_mean_square(pulls) * len(pulls) ** 0.5
+        return Expected(
+            rows=score.rows,
+            r2=score.r2,
+            rmse=score.rmse,
+            mae=score.mae,
+            mae_low=max(score.mae - margin, 0),
+            mae_high=score.mae + margin,
+            percent=None if self.is_chance else _in_percent(actual, predicted, sizes, weights),
+            baseline_mae=float(np.average(np.abs(actual - self.guess[rows]), weights=weights)),
+            optimism=self.optimism,
+        )
+
+    def score(self, predicted: np.ndarray, rows: np.ndarray) -> Score:
+        weights = None if self.study.weights is None else self.study.weights[rows]
+        return Score.of(self.study.actual[rows], predicted[rows], weights, self.is_chance)
+
+
+def _in_percent(
+    actual: np.ndarray, predicted: np.ndarray, sizes: np.ndarray, weights: np.ndarray | None
+) -> float | None:
+    if actual.min() <= 0 or len(actual) < 30:
+        return None
+    low, high = np.quantile(predicted, [1 / 3, 2 / 3])
+    ends = [predicted <= low, predicted >= high]
+    growth, rise = (own[ends[1]].mean() / (own[ends[0]].mean() or np.inf) for own in (sizes, predicted))
+    if growth < max(IN_PERCENT, max(rise, 0) ** 0.5):
+        return None
+    return float(np.average(sizes / np.maximum(predicted, actual.min()), weights=weights))
+
+
+def assess(fit: Fit, optimism: float = 0.0) -> Accuracy:
+    """Refit on each fold and on the training rows. A generalized model takes one Newton step to each."""
+    accuracy = assess_refits(fit.design, lambda parts: fit.solver.refit(union(fit.parts, parts)), fit)
+    if fit.is_exact:  # the refits' own rounding is no miss
+        near = 1e-6 * fit.study.target.sd
+        learned, unseen = (
+            np.where(np.abs(own - fit.study.actual) < near, fit.study.actual, own)
+            for own in (accuracy.learned, accuracy.unseen)
+        )
+        return replace(accuracy, learned=learned, unseen=unseen)
+    return replace(accuracy, optimism=optimism)
+
+
+def assess_on_split(fit: Fit, kind: str, share: float) -> Accuracy | None:
+    """The accuracy if whole groups, or the latest rows, were held out."""
+    study = fit.study
+    split = choose_split(kind, len(study), len(fit.kept), study.periods, study.groups, share, study.seed)
+    if not split.has_test:
+        return None
+    design = replace(fit.design, study=replace(study, split=split))
+    return assess(
+        replace(fit, solver=replace(fit.solver, design=design), parts=moments_by_part(design, fit.model))
+    )
+
+
+def assess_refits(
+    design: Design, refit: Callable[[list[int]], FittedModel], fit: Fit | None = None
+) -> Accuracy:
+    """`refit` gives the model that some parts of the split lead to."""
+    study, split = design.study, design.study.split
+    models = [refit(learned) for learned, _ in split.refits]
+    model_of = {scored: model for (_, scored), model in zip(split.refits, models, strict=True)}
+    learned, unseen = np.empty(len(study)), np.full(len(study), np.nan)
+    for block in design.blocks():
+        matrix = design.encode(block)
+        learned[block.rows] = models[-1].linear(matrix, block.values) + block.offset
+        ends = np.searchsorted(block.parts, np.arange(split.count + 1))
+        for part in np.flatnonzero(np.diff(ends)).tolist():
+            if part in model_of:
+                own = slice(ends[part], ends[part + 1])
+                levels = {name: block.values[name][own] for name in design.spec.absorbed}
+                unseen[block.rows[own]] = model_of[part].linear(matrix[own], levels)
+        unseen[block.rows] += block.offset
+    training, family = ~split.is_test, design.family
+    weights = np.ones(len(study)) if study.weights is None else study.weights
+    correction = family.neutral_correction
+    if family.is_linear and not family.is_additive:
+        # A row has shaped its own group's effect, so its residual is too small to smear with.
+        residuals = (
+            fit.rows.unseen_residuals if fit and design.spec.absorbed else family.link(study.actual) - learned
+        )
+        correction = family.correction(residuals[training], weights[training])
+    trained = replace(models[-1], correction=correction)
+
+    exposure = np.ones(len(study)) if study.exposure is None else study.exposure
+    sums, sizes = (
+        np.bincount(split.parts, weights * study.actual),
+        np.bincount(split.parts, weights * exposure),
+    )
+    rates = np.full(split.count + 1, np.nan)
+    for parts, scored in split.refits:
+        rates[scored] = sums[parts].sum() / sizes[parts].sum()
+    is_chance = design.spec.family == "binomial"
+    return Accuracy(
+        study,
+        is_chance,
+        trained,
+        trained.predict(learned),
+        trained.predict(unseen),
+        rates[split.parts] * exposure,
+    )
