@@ -5,7 +5,7 @@ from typing import Any
 from reportgen.findings import Finding
 
 # Their remedies answer a question that only the user can: they are offered, but not in the one command.
-THE_USERS_CALL = ("data.dates",)
+THE_USERS_CALL = ("data.dates", "data.left_out", "data.separation")
 
 
 def joined_remedies(findings: list[Finding]) -> dict[str, Any]:

@@ -64,6 +64,7 @@ def separation(evidence: Evidence) -> list[Finding]:
     is_large &= bool(levels) or np.mean(np.abs(fit.study.actual - fit.predicted) < 0.5) > 0.98
     levels.sort(key=lambda level: -level["rows"])  # type: ignore[operator]
     facts = {"levels": levels[:5], "terms": [slot.name for slot in slots][:10], "share": float(share)}
+    facts["remedy"] = evidence.adding("exclude", columns)
     return [Finding("data.separation", "warning" if is_large else "note", columns, facts=facts)]
 
 

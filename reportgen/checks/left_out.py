@@ -39,6 +39,7 @@ def left_out(evidence: Evidence) -> list[Finding]:
         }
         if real and real[how := max(real, key=real.__getitem__)] >= EXPLAINED:
             facts = {"how": how, "explained": real[how], "reason": study.roles[name].reason}
+            facts["remedy"] = evidence.adding("exclude", [name])
             findings.append(Finding("data.left_out", "warning", [name], facts=facts))
     return or_passed("data.left_out", findings, count=len(names))
 

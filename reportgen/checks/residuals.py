@@ -44,7 +44,7 @@ def spread(evidence: Evidence) -> list[Finding]:
         if fit.errors == "classical" and facts["ratio"] >= MISLEADS
         else "note"
     )
-    facts["breusch_pagan_p"] = _breusch_pagan(fit)
+    facts |= {"breusch_pagan_p": _breusch_pagan(fit), "is_relative": not fit.model.family.is_additive}
     return [
         Finding(
             "residuals.spread",
@@ -139,6 +139,7 @@ def segment(evidence: Evidence) -> list[Finding]:
         "miss": float(own * unit),
         "others": float(rest * unit),
         "count": int(count),
+        "is_relative": not evidence.fit.model.family.is_additive,
     }
     return [
         Finding("residuals.segment", _at_most_a_note(status, evidence), [name], facts=facts, cause="misses")
