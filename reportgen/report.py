@@ -79,7 +79,9 @@ class Report(Document):
     def __init__(self, analysis: Analysis, results: Results, table: Table) -> None:
         self.results, self._analysis, self._table = results, analysis, table
         record = plain(results)
-        words = Words(analysis.evidence.settings, results.target, record["data"]["columns"])
+        is_relative = results.model.log_target or results.model.family == "poisson"
+        told_in = "chance" if results.model.family == "binomial" else "percent" if is_relative else "units"
+        words = Words(analysis.evidence.settings, results.target, record["data"]["columns"], told_in)
         words.context["logged"] = False
         super().__init__(words, record, table.source.path)
 

@@ -29,12 +29,11 @@ def _trimmed(text: str) -> str:
     return text.rstrip("0").rstrip(".") if "." in text else text
 
 
-def digits_within(value: float, low: float, high: float) -> int:
+def digits_within(value: float, low: float, high: float, least: int = 3) -> int:
     """Enough digits to tell the ends of a range apart, and no false precision for a wide one."""
     size, width = max(abs(value), 1e-300), high - low
-    return (
-        3 if width <= 0 else min(max(math.floor(math.log10(size)) - math.floor(math.log10(width)) + 1, 3), 6)
-    )
+    needed = math.floor(math.log10(size)) - math.floor(math.log10(width)) + 1 if width > 0 else 3
+    return min(max(needed, least), 6)
 
 
 def percent(share: float | None) -> str:

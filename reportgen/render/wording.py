@@ -1,11 +1,10 @@
 """The sentences of a language, and the helpers that they write names and figures with."""
 
-import math
 import re
 import tomllib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import cache, lru_cache
 from importlib.resources import files
 from pathlib import Path
@@ -16,6 +15,7 @@ from markupsafe import Markup, escape
 
 from reportgen.errors import ReportgenError
 from reportgen.render import numbers
+from reportgen.render.labels import default_labels
 from reportgen.render.text import as_text, printable
 from reportgen.results.command import flag
 from reportgen.settings import Settings
@@ -94,16 +94,21 @@ def _first(names: Sequence[Any], most: int) -> Sequence[Any]:
 
 
 class Words:
-    """Says the sentences of one report, knowing its columns' labels and units."""
+    """Says the sentences of one report, knowing its columns' labels and units.
+
+    `told_in` is how differences in the target read: in its "units", in "percent", or as a "chance".
+    """
 
     def __init__(
-        self, settings: Settings, target: str = "", columns: Iterable[Mapping[str, Any]] = ()
+        self,
+        settings: Settings,
+        target: str = "",
+        columns: Iterable[Mapping[str, Any]] = (),
+        told_in: str = "units",
     ) -> None:
-        self.settings, self.target = settings, target
+        self.settings, self.target, self.told_in = settings, target, told_in
         self.columns = {column["name"]: column for column in columns}
-        self.labels = {name: c["label"] for name, c in self.columns.items() if c.get("label")} | dict(
-            settings.labels
-        )
+        self.labels = default_labels(self.columns) | dict(settings.labels)
         self.units = {name: c["unit"] for name, c in self.columns.items() if c.get("unit")} | dict(
             settings.units
         )
@@ -123,12 +128,15 @@ class Words:
             "exact",
             "step",
             "gap",
+            "change",
+            "expected",
+            "value",
             "moment",
             "option",
             "equation",
         )
         self.context: dict[str, Any] = {name: getattr(self, name) for name in helpers}
-        self.context |= {"target": target, "column_info": self.columns}
+        self.context |= {"target": target, "column_info": self.columns, "told_in": told_in}
 
     def say(self, key: str, *facts: Mapping[str, Any], **more: Any) -> Markup:
         source = self.sentences[key]
@@ -181,18 +189,40 @@ class Words:
 
     def _unit_of_change(self, column: str) -> str | None:
         """From 5% to 6% is one point, not one percent."""
-        return self.text("units.points") if self.units.get(column) == "%" else self.units.get(column)
+        is_share = self.units.get(column) == "%" or (column == self.target and self.told_in == "chance")
+        return self.text("units.points") if is_share else self.units.get(column)
 
-    def gap(self, estimate: Mapping[str, float], logged: bool = False) -> dict[str, Any]:
+    def expected(self, value: float | None) -> str:
+        """A value that the target takes on average: for a yes or no, a chance."""
+        return numbers.percent(value) if self.told_in == "chance" else self.amount(value)
+
+    def value(self, value: float | str, column: str) -> Markup | str:
+        """A level, a number or a date of a column, as effects and profiles hold it."""
+        info = self.columns.get(column, {})
+        if isinstance(value, str):
+            return self.level(value)
+        if info.get("origin"):
+            return self.moment(str(datetime.fromisoformat(info["origin"]) + timedelta(days=value)))
+        if info.get("kind") == "boolean":
+            return self.level("yes" if value else "no")
+        return self.exact(value, column, 5)
+
+    def change(self, effect: Mapping[str, Any]) -> dict[str, Any]:
+        """The `gap` of an effect, in percent if the report is told that way."""
+        is_relative = self.told_in == "percent" and bool(effect.get("relative"))
+        return self.gap(effect["relative" if is_relative else "estimate"], is_relative)
+
+    def gap(self, estimate: Mapping[str, float], is_relative: bool = False) -> dict[str, Any]:
         """An estimated difference in the target: its size, and its range from the smaller end."""
-        figures = [estimate[key] for key in ("value", "low", "high")]
-        unit = self._unit_of_change(self.target)
-        if logged:
-            figures, unit = [100 * math.expm1(min(figure, 100)) for figure in figures], "%"
-        digits = numbers.digits_within(*figures)
+        is_share = is_relative or self.told_in == "chance"
+        figures = [estimate[key] * (100 if is_share else 1) for key in ("value", "low", "high")]
+        unit = "%" if is_relative else self._unit_of_change(self.target)
+        digits = numbers.digits_within(*figures, least=2 if is_share else 3)
         size, low, high = (numbers.with_unit(numbers.number(abs(f), digits), unit) for f in figures)
         near, far = (low, high) if figures[0] > 0 else (high, low)
-        return {"up": figures[0] > 0, "size": size, "low": low, "high": high, "near": near, "far": far}
+        signed = ("+" if figures[0] > 0 else numbers.MINUS if figures[0] else "") + size
+        ends = {"low": low, "high": high, "near": near, "far": far}
+        return {"up": figures[0] > 0, "size": size, "signed": signed} | ends
 
     def moment(self, value: str | float) -> Markup | str:
         """A date, or a value of a time column that holds numbers."""
