@@ -1,4 +1,4 @@
-"""Propose formulas for the target: sums, then products, then sums of products and their reciprocals."""
+"""Propose formulas for the target: sums, products, sums of products and their reciprocals, then ratios."""
 
 from collections.abc import Iterator, Sequence
 from functools import cache
@@ -9,6 +9,7 @@ import numpy as np
 from reportgen.leaks.columns import Columns
 from reportgen.leaks.formula import Formula, Monomial, Sum, add_up, multiply_out, tidy, times
 from reportgen.leaks.measures import FEWEST_ROWS, NEGLIGIBLE, commonest, median, present, spread
+from reportgen.leaks.ratios import likeliest_divisor
 from reportgen.leaks.sparse import Fit, pursue, robust_fit
 
 MOST_PARTS = 60  # a year of weeks
@@ -46,6 +47,7 @@ class Proposals:
             yield from self._products()
             yield from self._mixtures(1)
             yield from self._mixtures(-1)
+            yield from self._ratios()
 
     def sums(self) -> Iterator[Formula]:
         if len(self.x) > 1:
@@ -160,6 +162,19 @@ class Proposals:
             for terms in _weighted(fit, fit.items, np.array([value(item) for item in fit.items]), y):
                 if _is_written(terms):
                     yield Formula.sum(terms) if power > 0 else _reciprocal(terms)
+
+    def _ratios(self) -> Iterator[Formula]:
+        names = self._pool([], None, 2 * MIXED_COLUMNS)
+        x = {name: self.x[name][:MIXED_ROWS] for name in names}
+        if (divisor := likeliest_divisor(self.y[:MIXED_ROWS], x, names)) is None:
+            return
+        above = self.y * add_up(divisor, self.x.__getitem__)
+        fit = pursue(above, self.weights, lambda _: names, self.x.__getitem__, MOST_MIXED_TERMS)
+        if fit and fit.miss <= TIGHT:
+            monomials: list[Monomial] = [((name, 1),) for name in fit.items]
+            for terms in _weighted(fit, monomials, np.array([self.x[name] for name in fit.items]), above):
+                if _is_written(terms):
+                    yield Formula(1.0, ((terms, 1), (divisor, -1)))
 
     def _pool(self, used: list[str], fit: Fit | None, size: int) -> list[str]:
         """The columns in use, then those that best follow what is still missed."""

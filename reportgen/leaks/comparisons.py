@@ -34,7 +34,7 @@ def find_comparison(
     gap = columns.values(first) - columns.values(second)
     judged = columns.has_target & ~np.isnan(gap)
     table = Fourfold.of(SIGNS[sign](gap[judged], 0), event.happened[judged])
-    if table.strength is None:
+    if table.strength != "proven":  # the best of so many pairs must be all but exact
         return None
     formula = ["", columns.target, " = (", first, sign, second, ")"]
     inputs, facts = [name for name in (first, second) if name in known], {"exact": True, "tolerance": 0.0}

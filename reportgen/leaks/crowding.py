@@ -20,7 +20,7 @@ def crowds_at_cuts(chain: Chain) -> bool:
     # Segments that differ by a factor lie apart only in logarithms.
     scales = [bands, [np.log(band) for band in bands]] if chain.y[0] > 0 else [bands]
     valleys = max(sum(map(_is_valley, scaled, scaled[1:])) for scaled in scales)
-    return 2 * valleys < len(chain.cuts) and not chain.is_clustered
+    return 2 * valleys <= len(chain.cuts) and not chain.is_clustered
 
 
 def sets_one_value_apart(chain: Chain) -> bool:

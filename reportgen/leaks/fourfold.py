@@ -63,9 +63,10 @@ class Fourfold:
     @property
     def tells_one_side(self) -> bool:
         """Whether a mark always means the answer, and most rows with the answer are marked."""
-        exceptions = (self.false_alarms + 1) / (self.marks + 1)  # one is added, as a short clean run is luck
+        exceptions = (self.false_alarms + 0.5) / (self.marks + 1)  # Jeffreys: a short clean run may be luck
         is_pure = exceptions <= EXCEPTIONS * (1 - self.answers / self.rows)
-        return is_pure and self.hits > COVERAGE * self.answers and self.phi >= ONE_SIDED_PHI
+        covers = self.hits > COVERAGE * self.answers and self.phi >= ONE_SIDED_PHI
+        return is_pure and covers and self.evidence >= CLOSE_EVIDENCE
 
 
 def _log_choose(n: int, k: int) -> float:

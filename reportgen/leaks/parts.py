@@ -20,8 +20,10 @@ def find_inner_parts(
     while waiting and left:
         part = waiting.pop()
         # A subtotal shows only beside the other parts, but those may also add up among themselves.
-        leak = _sum_for(columns, part, left, known) or _sum_for(columns, part, left + parts, [*known, *parts])
-        if leak:
+        leak = _sum_for(columns, part, left + parts, [*known, *parts])
+        if leak and not leak.suspects:
+            leak = _sum_for(columns, part, left, known)
+        if leak and leak.suspects:
             strength = "close" if total.strength == "close" else leak.strength
             yield replace(
                 leak, strength=strength, explained=None, facts=leak.facts | {"part": part}, rebuilt=None
@@ -36,4 +38,4 @@ def _sum_for(columns: Columns, part: str, names: Sequence[str], known: Collectio
     if len(inner.sampled) < FEWEST_ROWS or not spread(inner.sample[part]):
         return None
     leak = find_formula(inner, Proposals(inner, inner.names).sums(), inner.names, known)
-    return leak if leak and leak.suspects and leak.facts["exact"] else None
+    return leak if leak and leak.facts["exact"] else None

@@ -9,6 +9,7 @@ from reportgen.leaks.arithmetic import Proposals
 from reportgen.leaks.bands import MOST_BANDS, ROWS_PER_BAND, find_band, find_blanks
 from reportgen.leaks.columns import Columns
 from reportgen.leaks.comparisons import find_comparison
+from reportgen.leaks.conditions import find_extreme, find_lookup
 from reportgen.leaks.copies import find_copy
 from reportgen.leaks.events import Event, find_giveaways
 from reportgen.leaks.future import find_future, follows_the_past
@@ -97,6 +98,7 @@ def _search(
     # A known copy would fit the target by itself and so hide every formula.
     hiding = {name for name in known & set(alone) if alone[name].kind == "copy"}
     leaks += _formulas(columns, [name for name in left() if name not in hiding], known)
+    leaks += filter(None, [find_extreme(columns, left(), known)])
     if unsettled := [alone[name] for name in unknown() if name in alone]:
         leaks += unsettled
         leaks += _formulas(columns, [name for name in left() if name not in hiding], known)
@@ -106,6 +108,7 @@ def _search(
     inputs = {name for leak in leaks for name in leak.inputs}
     innocent = [line for line in lines if line.key in [*left(), group]]
     leaks += find_copies_within(columns, [name for name in unknown() if name not in inputs], innocent)
+    leaks += filter(None, [find_lookup(columns, [name for name in left() if name not in hiding], known)])
     if event.has_many_zeros:
         leaks += find_giveaways(columns, event, [name for name in unknown() if name not in inputs])
     return leaks + _dominant(columns, [pairs[name] for name in unknown() if name != time])

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from reportgen.leaks.crowding import crowds_at_cuts
+from reportgen.leaks.crowding import crowds_at_cuts, sets_one_value_apart
 from reportgen.leaks.formula import roundest_between
 from reportgen.leaks.measures import FEWEST_ROWS, present
 from reportgen.leaks.ordering import find_chain
@@ -57,7 +57,9 @@ def is_cut(x: np.ndarray, answer: np.ndarray) -> bool:
     """Whether the answer changes at one value. An honest driver, however strong, leaves a mixed stretch."""
     order = np.argsort(x)[: len(present(x))]
     chain = find_chain(answer[order].astype(float), x[order]) if len(order) >= FEWEST_ROWS else None
-    return chain is not None and (chain.telling >= APART_ROWS or crowds_at_cuts(chain))
+    return chain is not None and (
+        chain.telling >= APART_ROWS or sets_one_value_apart(chain) or crowds_at_cuts(chain)
+    )
 
 
 def jumps(x: np.ndarray, answer: np.ndarray, split: Split) -> bool:

@@ -8,6 +8,7 @@ import pandas as pd
 from reportgen.leaks.columns import Columns
 from reportgen.leaks.leak import PROVEN_SHARE, Leak
 from reportgen.leaks.measures import COARSEST_ROUNDING, NEGLIGIBLE, explained_by
+from reportgen.leaks.standings import find_standing
 from reportgen.leaks.timelines import Timeline
 
 IN_STEP = 0.9  # a screen only: such a copy moves with the target on nearly every row of a group
@@ -23,7 +24,9 @@ def find_copies_within(columns: Columns, names: Sequence[str], lines: list[Timel
         moves = np.nan_to_num(np.sign(x - line.shift(x, -1)) * np.sign(y - line.shift(y, -1))[:, None])
         in_step = np.abs(moves.sum(axis=0)) / (np.abs(moves).sum(axis=0) + 1)
         for name in [name for name, score in zip(left, in_step, strict=True) if score >= IN_STEP]:
-            if name != line.time and (leak := _confirm(columns, name, line.key)):
+            if name != line.time and (
+                leak := _confirm(columns, name, line.key) or find_standing(columns, name, line)
+            ):
                 left.remove(name)
                 yield leak
 

@@ -116,6 +116,12 @@ def test_the_cut_is_reported_and_a_known_column_is_spared():
     assert alarms(table, known=["risk"]) == []
 
 
+def test_days_until_leaving_stop_at_the_end_of_the_study():
+    table, rng = customers(0, rate=0.6, rows=150)
+    (leak,) = alarms(table.assign(days=np.where(table.y, rng.exponential(20, 150).round(), 365)))
+    assert (leak.suspects, leak.strength) == (["days"], "proven")
+
+
 def test_the_identifier_of_a_table_that_lists_the_yeses_first_is_spared():
     table = customers(0)[0].sort_values("y", ascending=False, ignore_index=True)
     assert alarms(table.assign(id=(table.age % 3 + 1).cumsum())) == []

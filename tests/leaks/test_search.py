@@ -227,13 +227,16 @@ def awkward_column(rng, rows):
 
 
 @pytest.mark.parametrize("seed", range(60))
-def test_unrelated_awkward_columns_raise_nothing_and_stay_untouched(seed):
+@pytest.mark.parametrize("yes_no", [False, True])
+def test_unrelated_awkward_columns_raise_nothing_and_stay_untouched(yes_no, seed):
     rng = np.random.default_rng(seed)
     rows = int(rng.choice([0, 1, 9, 30, 200, 1500]))
     table = pd.DataFrame()
     for name in ["y", "a", "b", "c", "d", "e", "f"][: rng.integers(1, 8)]:
         kinds, numbers = awkward_column(rng, rows)
         table[name] = kinds[rng.integers(numbers if name in "ya" else len(kinds))]
+    if yes_no:
+        table["y"] = table.y.where(table.y.isna(), 1.0 * (rng.random(rows) < rng.choice([0.01, 0.4])))
     before = table.copy()
     options = {"time": "a", "group": "b"} if seed % 2 and "b" in table else {}
     assert accused(table, **options) == set()
