@@ -8,6 +8,7 @@ import numpy as np
 from reportgen.fit import FittedModel
 from reportgen.fit.fitted_model import GroupEffects
 from reportgen.scoring.bins import Bins
+from reportgen.scoring.calendar_parts import CalendarPart
 from reportgen.scoring.ranges import Leverage, Misses, Ranges
 from reportgen.scoring.saved import Reading, SavedModel, Training
 from reportgen.spec import ModelSpec, Part, Recipe, Variable, transforms
@@ -51,9 +52,10 @@ RECORDS: dict[str, tuple[type, str]] = {
     "bins": (Bins, "edges counts"),
     "training": (
         Training,
-        "rows checksum verdict time first last calendar readings missing day_first labels",
+        "rows checksum verdict time first last calendar readings missing day_first labels calendar_parts",
     ),
-    "reading": (Reading, "name kind unit period filled_down"),
+    "reading": (Reading, "name kind unit period filled_down shown_as_percent"),
+    "calendar_part": (CalendarPart, "name unit shift spellings"),
 }
 _KINDS = {holder: kind for kind, (holder, _) in RECORDS.items()}
 

@@ -9,6 +9,7 @@ import pandas as pd
 from reportgen.analysis import Analysis
 from reportgen.fit import Fit, FittedModel
 from reportgen.scoring.bins import Bins
+from reportgen.scoring.calendar_parts import CalendarPart, calendar_parts
 from reportgen.scoring.ranges import Ranges
 from reportgen.spec import Recipe
 from reportgen.spec.fills import learn_fills
@@ -29,6 +30,7 @@ class Reading:
     unit: str | None = None
     period: str | None = None
     filled_down: int = 0
+    shown_as_percent: bool = False
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,7 @@ class Training:
     missing: tuple[str, ...]
     day_first: bool | None
     labels: dict[str, str]
+    calendar_parts: tuple[CalendarPart, ...] = ()
 
     @property
     def units(self) -> dict[str, str]:
@@ -163,11 +166,15 @@ def _training(analysis: Analysis) -> Training:
         last=last,
         calendar=(*(name for name in predictors if name == study.time), *calendar),
         readings=tuple(
-            {c.name: Reading(c.name, c.kind, c.unit, c.period, c.filled_down) for c in columns}.values()
+            {
+                c.name: Reading(c.name, c.kind, c.unit, c.period, c.filled_down, c.shown_as_percent)
+                for c in columns
+            }.values()
         ),
         missing=tuple(settings.missing),
         day_first=pattern.index("%d") < pattern.index("%m") if has_order else settings.day_first,
         labels={column.name: column.label for column in columns if column.label},
+        calendar_parts=calendar_parts(table.frame.iloc[study.positions[study.sample]], study.time, others),
     )
 
 

@@ -36,7 +36,7 @@ def load_table(
     like: Collection[Column] = (),
     source_cells: bool = False,
 ) -> Table:
-    """Read a path, "-" for standard input, or a pandas, Polars or Arrow table.
+    """Read a path, an open file, "-" for standard input, or a pandas, Polars or Arrow table.
 
     The target and the `wanted` columns help to find the sheet and the header. Columns in `as_text` are
     categories whatever they hold. `source_cells` also keeps every cell as it stood, in `Table.cells`.
@@ -164,11 +164,14 @@ def _described(column: Column, values: Any, raw: RawTable, request: Request) -> 
     blanks = int(np.count_nonzero(pd.isna(values.array if isinstance(values, pd.Series) else values)))
     is_empty = blanks == len(raw.rows) and not _is_listed(name, request.as_text)
     unit = column.unit or raw.units.get(name) or header_unit(name) or column.unit
+    shown_as_percent = name in raw.percents and column.kind == "number" and not column.unit
     return replace(
         column,
         kind="empty" if is_empty else column.kind,
         blanks=blanks,
-        unit=unit if column.kind == "number" else None,
+        unit=unit if column.kind == "number" and not shown_as_percent else None,
+        unit_in_cells=bool(column.unit),
+        shown_as_percent=shown_as_percent,
         label=raw.labels.get(name),
     )
 

@@ -94,7 +94,7 @@ def _may_be_note(cells: Cells, shape: Shape) -> bool:
         return False
     figures = _figures(dict(list(cells.items())[1:]), shape)
     if any(map(split_number, figures)):
-        is_labelled = len(rest) == 1 and text.endswith((":", "："))
+        is_labelled = len(rest) == 1 and is_given(text) and text.endswith((":", "："))
         return is_labelled or (_is_short(cells, shape) and not has_digit(text))
     return len(cells) < shape.filled or bool(figures) or bool(_NOTE_MARK.search(text) and not is_value(text))
 

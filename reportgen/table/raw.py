@@ -39,6 +39,7 @@ class RawTable:
     skipped: list[Skipped] = field(default_factory=list)
     labels: dict[str, str] = field(default_factory=dict)
     units: dict[str, str] = field(default_factory=dict)
+    percents: set[str] = field(default_factory=set)  # columns whose 0.2 a workbook shows as 20%
     decimal: str | None = None  # the mark that the options or the first rows show
 
     @property

@@ -21,6 +21,8 @@ class Column:
     kind: Kind
     blanks: int = 0
     unit: str | None = None  # from the cells or the header: "$", "kg"; "" if K and M were multiplied out
+    unit_in_cells: bool = False  # and not only in the header
+    shown_as_percent: bool = False  # fractions such as 0.2 that a workbook shows as 20%; they have no unit
     label: str | None = None  # a variable label stored in the file
     strays: dict[str, list[Hashable]] = field(default_factory=dict)  # unreadable cell -> its source rows
     date_format: str | None = None

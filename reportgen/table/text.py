@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 _SHEET_ERRORS = {"#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
 TEXT_BLANKS = frozenset({"", "n/a", "nan", "null", "<na>", "\\n", *_SHEET_ERRORS})
 # Among words these can be real levels: North America, no discount.
-BLANKS = TEXT_BLANKS | {"na", "n.a", "nat", "none", "nil", "missing", "?", "-", "--", "–", "—", "无"}
+BLANKS = TEXT_BLANKS | {"na", "n.a", "nat", "none", "nil", "missing", "?", ":", "-", "--", "–", "—", "无"}
 
 _PADDING = " \t\r\n\0\u00a0\u202f\u3000\u200b\ufeff"
 _FOLDS_AS_ASCII = r"^[ -~€£¥₹\x{4e00}-\x{9fff}]*$"  # these signs have no case and no other form

@@ -1,8 +1,10 @@
 """Read one sheet of an xlsx, xls, xlsb or ods workbook."""
 
 import io
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -13,6 +15,7 @@ from reportgen.table.body import trim_body
 from reportgen.table.file import File
 from reportgen.table.header import HEAD_ROWS, find_header
 from reportgen.table.numbered_dates import numbered_dates
+from reportgen.table.numbers import split_number
 from reportgen.table.raw import RawTable, Request, check_size
 from reportgen.table.sheets import Place, SheetDetails, cell_name, details_reader
 from reportgen.table.table import Source
@@ -37,15 +40,16 @@ def read_workbook(file: File, request: Request) -> RawTable:
     sheet = _open_sheet(file, request)
     check_size(sheet.values.total_height + 1, sheet.values.total_width + 1)
     grid = sheet.values.to_python(skip_empty_area=False)
-    _show_percents(grid, sheet.details.percents)
     _read_long_times(grid, sheet.details.times)
     header = find_header(grid[: HEAD_ROWS + (request.settings.header_row or 0)], request)
     _fill_merged_labels(grid, sheet.merged, header.last_row)
     body = grid[header.last_row :]
+    percents = _percent_columns(body, sheet.details.percents, header.last_row)
     columns = [_column([row[i] for row in body]) for i in range(len(header.names))]
     rows = pd.RangeIndex(header.last_row + 1, len(grid) + 1)
     source = Source(sheet=sheet.details.name, header_row=header.row)
     raw = RawTable(header.names, columns, rows, source, header.skipped, units=header.units)
+    raw.percents = {header.names[i] for i in percents if i < len(header.names)}
     raw = trim_body(raw, header.shape)
     _check_calculated(sheet.details, raw)
     if sheet.details.counts_from_1904:
@@ -115,13 +119,19 @@ def _rank(sheet: Any, request: Request) -> tuple[int, bool, bool]:
     return len(request.sought.intersection(map(fold, header.names))), is_table, True
 
 
-def _show_percents(grid: Grid, places: list[Place]) -> None:
-    """Spell a stored 0.2 as 20%, so that it reads as it does once the sheet is saved as CSV."""
-    for row, column in places:
-        if row < len(grid) and column < len(grid[row]) and type(grid[row][column]) in (int, float):
-            digits = f"{100 * grid[row][column]:.15g}"
-            looks_like_thousands = digits[-4:-3] == "."
-            grid[row][column] = f"{digits}0%" if looks_like_thousands else f"{digits}%"
+def _percent_columns(body: Grid, places: list[Place], first_row: int) -> list[int]:
+    """The columns whose numbers are mostly shown as percents. A 12% typed as text among them becomes 0.12."""
+    shown = Counter(
+        column
+        for row, column in places
+        if 0 <= row - first_row < len(body) and column < len(body[0])
+        if type(body[row - first_row][column]) in (int, float)
+    )
+    found = [i for i, count in shown.items() if 2 * count > sum(type(row[i]) in (int, float) for row in body)]
+    for row, i in product(body, found):
+        if isinstance(row[i], str) and (typed := split_number(row[i].strip())) and typed.unit == "%":
+            row[i] = typed.value(".") / 100
+    return found
 
 
 def _read_long_times(grid: Grid, places: list[Place]) -> None:

@@ -23,8 +23,6 @@ import xlwt
 from reportgen.errors import ReportgenError
 from reportgen.settings import Settings
 from reportgen.table import SUFFIXES, load_table, read_table
-from reportgen.table.raw import Request
-from reportgen.table.sources import read_file
 
 SALES = pd.DataFrame(
     {
@@ -129,8 +127,15 @@ def test_every_format_gives_the_same_table(tmp_path, suffix):
     "suffix", [".csv", ".csv.gz", ".xlsx", ".parquet", ".arrows", ".json", ".dta", ".sav"]
 )
 def test_a_stream_is_known_by_its_first_bytes(tmp_path, suffix):
-    raw = read_file(io.BytesIO(written(tmp_path, suffix).read_bytes()), Request(Settings()))
-    assert (raw.names, raw.columns[2].tolist()) == (list(SALES), SALES["code"].tolist())
+    path = written(tmp_path, suffix)
+    with path.open("rb") as file:
+        for stream in (io.BytesIO(path.read_bytes()), file):
+            pd.testing.assert_frame_equal(read_table(stream), read_table(path))
+
+
+def test_a_stream_of_text_and_a_colon_for_a_blank():
+    frame = read_table(io.StringIO("a,b\n1,2\n:,4\n:,5\n:,6\n"))
+    assert (frame["a"].dtype, frame["a"].count(), frame["b"].tolist()) == (float, 1, [2, 4, 5, 6])
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems allow no such name")

@@ -118,29 +118,36 @@ def shares_in_xls(shown_as):
 
 @pytest.mark.parametrize("write", [shares_in_xlsx, shares_in_xls])
 @pytest.mark.parametrize("shown_as", ["0%", "0.00%", "0.0 %;[Red]-0.0 %"])
-def test_a_percent_cell_reads_as_it_is_shown(load, write, shown_as):
+def test_a_percent_cell_keeps_its_stored_value_and_marks_its_column(load, write, shown_as):
     found = load(write(shown_as), "book", decimal=",")
-    assert (found.frame["share"].tolist(), found.columns["share"].unit) == ([20, 7, 12.345, -150], "%")
+    assert (found.frame["share"].tolist(), found.columns["share"].unit) == (SHARES, None)
+    assert [name for name, column in found.columns.items() if column.shown_as_percent] == ["share"]
     assert found.frame["y"].tolist() == [0, 1, 2, 3]
 
 
 @pytest.mark.parametrize("write", [shares_in_xlsx, shares_in_xls])
 @pytest.mark.parametrize("shown_as", ['0.0"%"', r"0.0\%", "0.0_%"])
 def test_a_percent_sign_that_multiplies_nothing(load, write, shown_as):
-    assert load(write(shown_as), "book").frame["share"].tolist() == SHARES
+    found = load(write(shown_as), "book")
+    assert found.frame["share"].tolist() == SHARES and not found.columns["share"].shown_as_percent
 
 
 def test_percents_in_other_formats(load, data):
     twice = {"valuetype": "percentage", "value": 0.2, "numbercolumnsrepeated": 2}
     found = load(ods([2, ["a", "b", "y"], [twice, 0.5], [twice, 1.5]]), "a.ods")
-    assert found.frame.to_dict("list") == {"a": [20, 20], "b": [20, 20], "y": [0.5, 1.5]}
-    assert read_table(data / "sales.xlsb", sheet="Shares")["share"].tolist() == [20, 7.5]
+    assert found.frame.to_dict("list") == {"a": [0.2, 0.2], "b": [0.2, 0.2], "y": [0.5, 1.5]}
+    assert [column.shown_as_percent for column in found.columns.values()] == [True, True, False]
+    found = load_table(data / "sales.xlsb", Settings.of(sheet="Shares"))
+    assert found.frame["share"].tolist() == [0.2, 0.075] and found.columns["share"].shown_as_percent
 
 
-def test_a_workbook_and_a_csv_agree_on_percents(data):
-    new, old = (load_table(data / name, Settings()) for name in ("percent_new.xlsx", "percent_train.csv"))
-    assert (new.frame["discount"].tolist(), old.frame["discount"][0]) == ([20, 10], 9)
-    assert new.columns["discount"].unit == old.columns["discount"].unit == "%"
+def test_a_percent_typed_as_text_joins_the_stored_ones(load):
+    book = openpyxl.Workbook()
+    for row in [("y", "share (%)"), (1, 0.2), (2, "12%"), (3, 0.3)]:
+        book.active.append(row)
+        book.active.cell(book.active.max_row, 2).number_format = "0%"
+    found = load(saved(book), "a.xlsx")
+    assert (found.frame["share (%)"].tolist(), found.columns["share (%)"].unit) == ([0.2, 0.12, 0.3], None)
 
 
 def test_source_cells_keep_their_types(load):
