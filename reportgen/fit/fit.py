@@ -1,8 +1,9 @@
 """A model as fitted on a study's rows, and any estimate or test that follows from it."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy import special
@@ -48,6 +49,7 @@ class Fit:
     covariances: Covariances
     dependencies: list[Dependency]
     separated: tuple[int, ...]  # slots that a weak prior keeps finite
+    stated: dict[str, Any] = field(default_factory=dict)  # a fitted result's own figures, which outrank ours
 
     @property
     def design(self) -> Design:
@@ -81,7 +83,7 @@ class Fit:
 
     @property
     def df_model(self) -> int:
-        return len(self.study) - self.df_resid - self.spec.intercept
+        return self.stated.get("df_model", len(self.study) - self.df_resid - self.spec.intercept)
 
     @property
     def residual_sd(self) -> float:

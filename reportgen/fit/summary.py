@@ -1,6 +1,6 @@
 """Whole-model figures as statsmodels and R define them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import special
@@ -25,6 +25,11 @@ class Summary:
 
 
 def summarize(fit: Fit) -> Summary:
+    stated = {name: value for name, value in fit.stated.items() if name != "df_model" and not fit.is_exact}
+    return replace(_computed(fit), **stated)
+
+
+def _computed(fit: Fit) -> Summary:
     study, family, rows, intercept = fit.study, fit.model.family, len(fit.study), fit.spec.intercept
     weights = np.ones(rows) if study.weights is None else study.weights
     if isinstance(family, Generalized):
