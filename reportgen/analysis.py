@@ -15,6 +15,7 @@ from reportgen.findings import Finding, Verdict, verdict_of, worst_first
 from reportgen.fit import Fit, fit_model
 from reportgen.leaks import Leak, find_leaks
 from reportgen.refine import Refinement, Scope, refine
+from reportgen.refine.repeats import without_repeats
 from reportgen.settings import Settings
 from reportgen.spec import Edit, ModelSpec, columns_of
 from reportgen.study import Study, make_study
@@ -59,6 +60,7 @@ def _thread_pools() -> ThreadpoolController:
 
 def analyze_study(study: Study, settings: Settings, leaks: list[Leak] | None = None) -> Analysis:
     leaks = search_leaks(study, settings) if leaks is None else leaks
+    study = without_repeats(study, accused(leaks)) if settings.refines else study
     start = _start(study, settings)
     suspects = [name for name in accused(leaks) if name in start.columns]
     refinement = _search(study, start.without(suspects), settings, leaks)
@@ -182,7 +184,7 @@ def search_leaks(study: Study, settings: Settings) -> list[Leak]:
     known = study.table.find_all(settings.known, "known")
     if is_ignored("leakage.search", settings.ignore):
         return []
-    spared = ("target", "excluded", "not_listed", "id", "weights", "exposure")
+    spared = ("gap", "target", "excluded", "not_listed", "id", "weights", "exposure")
     made = {derived.name for derived in study.derived if derived.kind in ("date", "unit")} - {study.time}
     candidates = [
         name for name, role in study.roles.items() if role.reason not in spared and name not in made

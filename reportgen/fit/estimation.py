@@ -8,7 +8,7 @@ from scipy.linalg import solve_triangular
 from reportgen.errors import ReportgenError
 from reportgen.fit.absorption import Demeaned, LevelEffects, equations, plan_absorption, solve_within
 from reportgen.fit.covariance import Scores, row_pass
-from reportgen.fit.design import Design
+from reportgen.fit.design import Design, Guess
 from reportgen.fit.fit import Fit
 from reportgen.fit.fitted_model import FittedModel
 from reportgen.fit.moments import Moments, moments_by_part, union
@@ -23,10 +23,14 @@ MOST_ITERATIONS = 40
 # The last step's squared length, in standard errors. Each further pass costs more as the rows grow.
 SETTLED, SETTLED_WITH_PENALTIES, SETTLED_FOR_EACH_ROW = 1e-16, 1e-3, 1e-6
 MANY_ROWS = 100_000
+ROUGHLY = 0.5  # enough for a start, or for a search
 DRIFTING = (
-    0.1  # on the linear scale; a coefficient that still moves this far when the fit is done has no limit
+    (0.7, 0.05),
+    (0.1, 1e-3),
+)  # a coefficient's move on the linear scale, and the step's squared length
+PRIOR_SD = (
+    2.5  # for a coefficient without a limit, over its column's range, as Gelman and others (2008) advise
 )
-PRIOR_SD = 2.5  # for such a coefficient, over its column's range, as Gelman and others (2008) advise
 
 
 @dataclass(frozen=True)
@@ -69,32 +73,32 @@ def fit_design(design: Design, errors: str = "robust") -> Fit:
     )
 
 
-def solve_design(design: Design, separated: tuple[int, ...] = ()) -> Solution:
-    """The slots in `separated` would grow without limit, and are held by a weak prior."""
+def solve_design(design: Design, start: Guess = None, tolerance: float | None = None) -> Solution:
+    """A generalized model begins at `start`, and ends with a step whose squared length is under `tolerance`."""
     if design.family.is_linear:
         return _step(design, None, None, ())
-    is_large = len(design) > 2 * len(design.study.sample)
-    start = solve_design(design.take(design.study.sample)).model if is_large else None
-    now = _step(design, start, None, separated)
-    tolerance = SETTLED_WITH_PENALTIES if design.penalized or design.spec.absorbed else SETTLED
-    tolerance = max(tolerance, SETTLED_FOR_EACH_ROW * len(design) * (len(design) > MANY_ROWS))
+    if start is None and len(design) > 2 * len(design.study.sample):
+        start = solve_design(design.take(design.study.sample), tolerance=ROUGHLY).model
+    if tolerance is None:
+        tolerance = SETTLED_WITH_PENALTIES if design.penalized or design.spec.absorbed else SETTLED
+        tolerance = max(tolerance, SETTLED_FOR_EACH_ROW * len(design) * (len(design) > MANY_ROWS))
+    now, ranges = _step(design, start, None, ()), _ranges(design)
     for _ in range(MOST_ITERATIONS):
-        before, now = now, _step(design, now.model, now, separated)
+        before, now = now, _step(design, now.model, now, now.separated)
         kept, step = now.solver.kept, now.beta - before.beta
-        gram = sum(part.gram for part in now.parts)[np.ix_(kept, kept)]
-        length = step @ gram @ step / _usual_weight(design)
-        drifting = np.abs(step) * _ranges(design)[kept] > DRIFTING
-        drifting = [slot for slot in np.array(kept)[drifting].tolist() if slot and slot not in separated]
-        if drifting and length < 1e-3:
-            return solve_design(design, (*separated, *drifting))
-        if length < tolerance and not drifting:
+        length = (
+            step @ sum(part.gram for part in now.parts)[np.ix_(kept, kept)] @ step / _usual_weight(design)
+        )
+        moves = np.abs(step) * ranges[kept] * (now.solver.penalty == 0) * (np.array(kept) > 0)
+        # A large move that hardly improves the fit heads for infinity: those slots separate the outcomes.
+        if any(moves.max() > move and length < gain for move, gain in DRIFTING):
+            now = replace(now, separated=(*now.separated, *np.array(kept)[moves > DRIFTING[-1][0]].tolist()))
+        elif length < tolerance and moves.max() <= DRIFTING[-1][0]:
             break
-    return replace(now, separated=separated)
+    return now
 
 
-def _step(
-    design: Design, model: FittedModel | None, before: Solution | None, separated: tuple[int, ...]
-) -> Solution:
+def _step(design: Design, model: Guess, before: Solution | None, separated: tuple[int, ...]) -> Solution:
     parts = moments_by_part(design, model)
     whole, slots = union(parts, range(len(parts))), design.recipe.slots
     factor = None
@@ -120,7 +124,7 @@ def _step(
         factor = exact_factor(design, model, whole.gram, kept) if factor is None else factor
         beta = solve_triangular(factor[:-1, :-1], factor[:-1, -1])
     levels = solver.level_effects(own, beta)
-    return Solution(solver, parts, beta, levels, solver.model(beta, levels), factor, dependencies)
+    return Solution(solver, parts, beta, levels, solver.model(beta, levels), factor, dependencies, separated)
 
 
 def _settle(design: Design, own: Moments, kept: list[int], separated: tuple[int, ...]) -> Solver:

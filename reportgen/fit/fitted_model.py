@@ -42,6 +42,13 @@ class FittedModel:
     def family(self) -> Family:
         return family_of(self.spec)
 
+    def fenced_columns(self, time: str | None) -> list[str]:
+        """Those that a guarded model does not follow far outside their training range."""
+        numbers = [
+            name for name, own in self.recipe.variables.items() if own.kind == "number" and name != time
+        ]
+        return numbers if self.spec.is_guarded else []
+
     def linear(self, matrix: np.ndarray, values: Values) -> np.ndarray:
         """(rows,): the linear predictor, without any exposure."""
         linear = matrix[:, : len(self.coefficients)] @ self.coefficients

@@ -11,7 +11,7 @@ from scipy import special
 
 from reportgen.fit import Design
 from reportgen.fit.absorption import between_variance
-from reportgen.fit.estimation import solve_design
+from reportgen.fit.estimation import ROUGHLY, solve_design
 from reportgen.fit.moments import add_by_code
 from reportgen.fit.qr import cholesky, inverse_of
 from reportgen.spec import Edit, ModelSpec, Term, columns_of
@@ -22,6 +22,7 @@ from reportgen.validate import Score
 STEADYING = 1e-7  # a ridge that lets a fold lack a level
 PENALTIES = np.geomspace(1e-6, 10, 29)  # tried for a smooth term, as shares of its columns' information
 MOVED_SHARE, MOVED_ERRORS = 0.1, 0.5  # an effect that changes by less than either has not moved
+LEVEL_FORGIVEN = 0.5
 CLEAR_ERRORS = 2.5
 OVERLAPPING = 1.4  # a term that widens a clear effect's variance this much could be what that effect is
 SURELY_MOVED = 3.0  # standard errors of the change itself, as in Hausman's test
@@ -90,9 +91,9 @@ class Change:
 class Bench:
     """The rows of `study` must stand in the order of their parts."""
 
-    def __init__(self, study: Study, spec: ModelSpec) -> None:
+    def __init__(self, study: Study, spec: ModelSpec, start: np.ndarray | None = None) -> None:
         design = Design.of(study, spec)
-        solution, block = solve_design(design), design.block(np.arange(len(study)))
+        solution, block = solve_design(design, start, ROUGHLY), design.block(np.arange(len(study)))
         solver, self.study, self.spec, self.design = solution.solver, study, spec, design
         self.values = {
             (name, spec.view(name) if name in spec.columns else "own"): v for name, v in block.values.items()
@@ -146,6 +147,11 @@ class Bench:
         if self._residuals is None:
             self._residuals = (self.z - self.x @ self.state.beta[-1]) * np.sqrt(self.weights)
         return self._residuals
+
+    def with_spec(self, spec: ModelSpec) -> "Bench":
+        """Built anew, as absorbing a group or a generalized model's new working response demands."""
+        every = np.broadcast_to(self.state.beta[-1], self.state.beta.shape)
+        return Bench(self.study, spec, self._linear(every, self.raw[:, :0]).clip(-15, None))
 
     def column(self, name: str, spec: ModelSpec | None = None) -> np.ndarray:
         key = name, (spec or self.spec).view(name)
@@ -351,6 +357,9 @@ class Bench:
 
     def _held_out(self, beta: np.ndarray, new: np.ndarray, further: list | None = None) -> np.ndarray:
         """The linear predictor of each scored row, by the fold that did not see it."""
+        return self._linear(beta, new, further)[self.first_scored :]
+
+    def _linear(self, beta: np.ndarray, new: np.ndarray, further: list | None = None) -> np.ndarray:
         width, (centre, scale) = self.raw.shape[1], self.design.scaling
         fits = [(slice(0, self.first_scored), beta[0]), *zip(self.scored, beta, strict=False)]
         fitted = np.concatenate(
@@ -360,10 +369,17 @@ class Bench:
             pulls = self.weights * (self.response - fitted)
             others = np.bincount(codes, self.weights)[codes] - self.weights
             fitted += (np.bincount(codes, pulls)[codes] - pulls) / (others + ridge)
-        return (fitted * scale[-1] + centre[-1] + self.offset)[self.first_scored :]
+        return fitted * scale[-1] + centre[-1] + self.offset
 
     def _losses(self, linear: np.ndarray) -> np.ndarray:
         study, rows = self.study, slice(self.first_scored, None)
+        if study.split.kind == "time":
+            # A later fold's whole level is off, by luck more than by any term. Counted in full, it drowns the rest.
+            centre, scale = self.design.scaling
+            misses = (self.response * scale[-1] + centre[-1] + self.offset)[rows] - linear
+            starts, weights = [own.start - self.first_scored for own in self.scored], self.weights[rows]
+            levels = np.add.reduceat(weights * misses, starts) / np.add.reduceat(weights, starts)
+            linear = linear + LEVEL_FORGIVEN * np.repeat(levels, np.diff([*starts, len(linear)]))
         if self.family.is_linear:  # in units that cannot underflow
             losses = ((self.family.link(study.actual[rows]) - linear) / self.design.scaling[1][-1]) ** 2
         else:

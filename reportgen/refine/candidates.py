@@ -15,10 +15,11 @@ from reportgen.study.kinds import DENSE_LEVELS
 BINS, PAIR_BINS = 12, 4
 ROWS_PER_LEVEL = 10
 SIDE_ROWS = 10  # on each side of a threshold
+AS_GOOD = 3.0  # a threshold whose chi-square is this much lower than the best one's fits as well
 PAIRED_COLUMNS = 30  # the weightiest, for curved interactions; plain products are screened among all columns
 PAIR_LEVELS = 24
 PAIRS_TRIED = 10
-WIDEST = 200  # columns of an interaction
+WIDEST = 170  # columns of an interaction
 MAX_DEGREE = 4
 VISIBLE = 0.002  # share of the squared miss that a pattern in the residuals must promise
 # The days that a table must span before a cycle can be told from a trend.
@@ -111,7 +112,8 @@ def shapes(bench: Bench, number: Number, only_extremes: bool) -> list[Edit]:
     found += [as_("log", "log")] * (is_plain and variable.low > 0 and variable.high > 2 * variable.low)
     if only_extremes:
         return found
-    if (cut := _best_threshold(values, bench.residuals)) is not None:
+    has_step = any(term[0].function in COMPARISONS for term in own)
+    if not has_step and (cut := _best_threshold(values, bench.residuals)) is not None:
         found.append(Edit("step", (name,), ((Part(name, ">=", argument=cut),),)))
     found.append(as_("curve", "spline"))
     levels = len(np.unique(values))
@@ -138,13 +140,17 @@ def _best_threshold(values: np.ndarray, residuals: np.ndarray) -> float | None:
     if not len(cuts):
         return None
     own = cuts * (1 - cuts / rows) - np.cumsum(_standardized(ordered))[cuts - 1] ** 2 / rows
-    best = cuts[np.argmax(np.cumsum(residuals[order])[cuts - 1] ** 2 / np.maximum(own, 1))]
-    below, above = ordered[best - 1], ordered[best]
-    if below == round(below) and above == below + 1:
-        return float(above)
+    fits = np.cumsum(residuals[order] / residuals.std())[cuts - 1] ** 2 / np.maximum(own, 1)
+    is_near, best = fits >= fits.max() - AS_GOOD, int(np.argmax(fits))
+    first = best - int(np.argmin(np.append(is_near[best::-1], False))) + 1
+    last = best + int(np.argmin(np.append(is_near[best:], False))) - 1
+    below, above = ordered[cuts[first] - 1], ordered[cuts[last]]
     coarsest = -int(np.log10(max(abs(below), abs(above)))) - 1
-    rounded = (round(float(below + above) / 2, digits) for digits in range(coarsest, coarsest + 16))
-    return next((cut for cut in rounded if below < cut <= above), float(above))
+    middle = float(ordered[cuts[best] - 1] + ordered[cuts[best]]) / 2
+    rounded = (
+        round(near, digits) for digits in range(coarsest, coarsest + 16) for near in (middle, float(above))
+    )
+    return next((cut for cut in rounded if below < cut <= above), float(ordered[cuts[best]]))
 
 
 @dataclass(frozen=True)
@@ -156,6 +162,7 @@ class Feature:
     bins: np.ndarray
     score: np.ndarray | None  # standardized, if it is a single column
     width: int  # of its smooth form
+    step: Part | None = None
 
 
 def features(bench: Bench, columns: list[str]) -> list[Feature]:
@@ -185,7 +192,14 @@ def features(bench: Bench, columns: list[str]) -> list[Feature]:
             is_flag = bins.max() < 2 and len(np.unique(values)) <= 2
             score = _standardized(values.clip(*usual_range(values)))
             found.append(
-                Feature(line, line if is_flag else Part(name, "spline"), bins, score, 1 if is_flag else 8)
+                Feature(
+                    line,
+                    line if is_flag else Part(name, "spline"),
+                    bins,
+                    score,
+                    1 if is_flag else 6,
+                    next((p for p in parts if p.function in COMPARISONS), None),
+                )
             )
     return found
 
@@ -217,6 +231,8 @@ def interactions(
             and min(a.width, 8) * min(b.width, 8) <= 64
         ):
             forms.append((a.line, b.line))
+        if a.step and b.smooth.function != "spline" and b.width <= 4 and not is_season:
+            forms.append((a.step, b.line))
         if not plain and 1 < a.width * b.width <= WIDEST:
             is_smooth = is_season or a.smooth.function == "spline"
             a, b = (a, b) if is_smooth or a.width > 1 else (b, a)

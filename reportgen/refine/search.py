@@ -15,12 +15,14 @@ from reportgen.study import Study
 FEWEST_SPARE_ROWS = 12  # beyond the terms; with fewer, no fold can judge anything
 SHAPE_ROWS = 40  # with fewer training rows, a curve cannot be told from chance
 # Share of the folds' loss that an edit must remove to be worth a reader's attention.
-SHAPE_GAIN, INTERACTION_GAIN, SIMPLER = 0.004, 0.008, 0.004
+SHAPE_GAIN, INTERACTION_GAIN, SIMPLER = 0.005, 0.01, 0.004
 YES_OR_NO = 0.6  # a yes or no is mostly noise, so these shares of its loss are harder to come by
 GAIN_ERRORS = 0.9  # a true pattern's gain is about half as many standard errors as its own t
 STEADY = 0.6  # share of forward folds that must gain, since neighbouring dates miss alike
+CUTS = 6.0  # the evidence that a threshold gains from being chosen among many
 SIGNIFICANT = 0.01
-MOST_GROUPS, MOST_SHAPES, MOST_INTERACTIONS, PAIR_ROUNDS = 3, 25, 6, 3
+MOST_GROUPS, MOST_SHAPES, PAIR_ROUNDS = 3, 25, 3
+FEW_INTERACTIONS, MOST_INTERACTIONS, LARGE_GAIN = 4, 7, 0.025  # past a few, only a large gain earns another
 SHAPES = ("clip", "log", "step", "curve", "power", "code")
 SPREAD_OUT = 0.12  # a target that varies by less of its average looks the same on any scale
 MANY_ZEROS = 0.15
@@ -44,7 +46,7 @@ def refine(whole: Study, spec: ModelSpec, scope: Scope) -> Refinement:
     """Every choice is made on the sampled training rows."""
     study = whole.training_sample
     open_columns = [
-        n for n in spec.columns if n not in scope.frozen and _is_open(spec, n) and n != study.time
+        n for n in spec.columns if n not in scope.frozen and spec.has_only_its_line(n) and n != study.time
     ]
     settled = labels.recoded(study, spec, open_columns, scope.named_categories) if scope.restructures else []
     for edit in (edit for edit in settled if edit.kind == "number"):
@@ -76,10 +78,6 @@ def refine(whole: Study, spec: ModelSpec, scope: Scope) -> Refinement:
             [Step(edit, gain, "gain", score), *steps] if other is best else [*steps, Step(edit, gain, None)]
         )
     return Refinement(best.spec, own.start, steps)
-
-
-def _is_open(spec: ModelSpec, column: str) -> bool:
-    return [term for term in spec.terms if any(part.column == column for part in term)] == [(Part(column),)]
 
 
 def _scales(study: Study, spec: ModelSpec, scope: Scope) -> list[Edit | None]:
@@ -123,14 +121,14 @@ class Search:
     def run(self) -> Refinement:
         for edit in self.settled:
             self._rebuild(edit, "structure")
-        stages = [self._groups, self._time, self._dates] * self.scope.allows
+        stages = [self._groups, self._time] * self.scope.allows
         stages += [self._shapes, self._interactions, self._shapes] * (len(self.study) >= SHAPE_ROWS)
         for stage in stages:
             before = self.bench.spec
             if not self.bench.is_exact:
                 stage()
             if self.bench.spec != before and not self.bench.family.is_linear and stage != self._groups:
-                self.bench = Bench(self.study, self.bench.spec)  # the working response has moved
+                self.bench = self.bench.with_spec(self.bench.spec)  # the working response has moved
         self._prune()
         return Refinement(self.bench.spec, self.start, self.steps)
 
@@ -202,13 +200,6 @@ class Search:
         self.steps.append(self._step(best, None, needed))
         return None
 
-    def _dates(self) -> None:
-        """A further date, such as of birth or of joining, counts if the folds say so."""
-        roles, spec = self.study.roles, self.bench.spec
-        dates = [n for n, role in roles.items() if role.reason == "date" and n not in self.scope.frozen]
-        for name in dates if spec.keeps_blanks else ():
-            self._choose([Edit("date", (name,), ((Part(name),),))], SHAPE_GAIN, len(dates))
-
     def _shapes(self) -> None:
         bench, columns = self.bench, self.study.columns
         names = [
@@ -247,7 +238,8 @@ class Search:
             while queue:
                 queue.sort(key=lambda trial: (self._is_gain(trial, needed, pairs), trial.gain))
                 leader = queue.pop()
-                if kept == MOST_INTERACTIONS or not self._is_gain(leader, needed, pairs):
+                is_full = kept >= FEW_INTERACTIONS and leader.gain < LARGE_GAIN
+                if is_full or kept == MOST_INTERACTIONS or not self._is_gain(leader, needed, pairs):
                     self.steps.append(self._step(leader, None, needed))
                 elif id(leader) in fresh:
                     self._keep(leader, "gain", needed)
@@ -284,6 +276,9 @@ class Search:
     def _choose(self, alternatives: Iterable[Edit], needed: float, rivals: int) -> None:
         trials, needed = [self.bench.trial(edit) for edit in alternatives], self.lenience * needed
         gaining = [trial for trial in trials if self._is_gain(trial, needed, rivals)]
+        # A threshold is told as a fact, so a curve that fits as well is the more honest.
+        best = max((trial.evidence for trial in gaining if trial.edit.kind != "step"), default=-np.inf)
+        gaining = [trial for trial in gaining if trial.edit.kind != "step" or trial.evidence - CUTS >= best]
         if gaining:
             self._keep(self._simplest(gaining), "gain", needed)
         elif trials:
@@ -310,8 +305,8 @@ class Search:
         if trial.edit.kind == "clip":  # it guards against a few rows, so its gain never looks steady
             return True
         is_steady = trial.wins >= STEADY or self.study.split.kind != "time"
-        cuts = 5.0 if trial.edit.kind == "step" else 0.0  # a threshold was itself chosen among many
-        return is_steady and trial.errors >= GAIN_ERRORS and trial.evidence >= 2 + 1.5 * np.log(rivals) + cuts
+        cuts = CUTS if trial.edit.kind == "step" else 0.0
+        return is_steady and trial.errors >= GAIN_ERRORS and trial.evidence >= 1 + 2 * np.log(rivals) + cuts
 
     def _keep(self, trial: Trial, reason: Reason, needed: float = 0.0) -> None:
         self.bench.accept(trial)
@@ -319,7 +314,7 @@ class Search:
 
     def _rebuild(self, edit: Edit, reason: Reason | None, trial: Trial | None = None) -> None:
         before = self.bench
-        self.bench = Bench(self.study, edit.apply(before.spec)) if edit.kind == "group" else before
+        self.bench = before.with_spec(edit.apply(before.spec)) if edit.kind == "group" else before
         gain = 1 - self.bench.losses.sum() / (before.losses.sum() or 1)
         self.steps.append(self._step(replace(trial or Trial(edit, 0, 0, 0, 0), gain=gain), reason))
 

@@ -21,7 +21,7 @@ def data_record(fit: Fit, refinement: Refinement | None) -> DataRecord:
     study, table = fit.study, fit.study.table
     when = study.cells(study.time) if study.time else None
     tried = (
-        {step.edit.columns[0] for step in refinement.steps if step.edit.kind in ("group", "date")}
+        {step.edit.columns[0] for step in refinement.steps if step.edit.kind == "group"}
         if refinement
         else set()
     )

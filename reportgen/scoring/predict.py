@@ -9,7 +9,7 @@ from reportgen.fit.design import BLOCK_CELLS
 from reportgen.scoring.new_rows import read_column, read_values
 from reportgen.scoring.saved import SavedModel
 from reportgen.spec import Variable
-from reportgen.spec.recipe import blank_term, estimates_key, filled, take
+from reportgen.spec.recipe import blank_term, estimates_key, fenced, filled, take
 from reportgen.spec.variables import UNSEEN
 from reportgen.table import Table
 
@@ -45,6 +45,11 @@ def predict(model: SavedModel, table: Table) -> Predictions:
     recipe, fitted, rows = model.recipe, model.fitted, len(table.frame)
     values, absent = read_values(model, table)
     complete, marks = filled(values, recipe.fills), _marks(model, values, absent)
+    ends = {
+        name: (recipe.variables[name].low, recipe.variables[name].high)
+        for name in fitted.fenced_columns(model.training.time)
+    }
+    complete = fenced(complete, ends)
     for name in set(absent) & set(recipe.fills):  # not knowing a column is not the same as its being blank
         complete[estimates_key(name)] = np.full(rows, np.nan)
     offset, further, ahead = (

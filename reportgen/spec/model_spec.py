@@ -11,7 +11,7 @@ from reportgen.spec.variables import View
 FamilyName = Literal["gaussian", "binomial", "poisson"]
 Scale = Literal["", "log", "log1p", "sqrt"]
 EditKind = Literal[
-    "scale", "group", "code", "number", "season", "trend", "date",
+    "scale", "group", "code", "number", "season", "trend",
     "clip", "log", "step", "curve", "power", "interaction",
 ]  # fmt: skip
 
@@ -36,6 +36,17 @@ class ModelSpec:
 
     def view(self, column: str) -> View:
         return "group" if column in self.absorbed else "category" if column in self.categorical else "own"
+
+    def has_only_its_line(self, column: str) -> bool:
+        return self._terms_by_column.get(column) == [(Part(column),)]
+
+    @cached_property
+    def _terms_by_column(self) -> dict[str, list[Term]]:
+        found: dict[str, list[Term]] = {}
+        for term in self.terms:
+            for column in columns_of([term]):
+                found.setdefault(column, []).append(term)
+        return found
 
     def without(self, columns: Collection[str]) -> "ModelSpec":
         terms = tuple(term for term in self.terms if not any(part.column in columns for part in term))

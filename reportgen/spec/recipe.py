@@ -4,13 +4,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, reduce
 from itertools import product
+from math import prod
 
 import numpy as np
 
 from reportgen.spec.fills import Fill
 from reportgen.spec.model_spec import ModelSpec
 from reportgen.spec.terms import Part, Term, columns_of, is_smooth, spell
-from reportgen.spec.transforms import Blank, Context, Transform, learn_transform
+from reportgen.spec.transforms import CYCLE_NAMES, Blank, Context, Transform, learn_transform
 from reportgen.spec.variables import Variable
 
 # Each column's numbers or level codes. A filled column also has its estimates, under `estimates_key`.
@@ -65,6 +66,8 @@ class Basis:
                 has_reference=bool(variables[part.column].levels or part.function == "season")
                 and _has_reference(part, term, spec, variables),
                 smooth_partners=curves if len(term) > 1 and is_smooth(term) else None,
+                partner_width=prod(_levels_of(other, variables) for other in term if other != part),
+                has_line=part.function == "spline" and (Part(part.column),) in spec.terms,
                 is_time=part.column == time,
             )
             transforms.append(learn_transform(context))
@@ -154,6 +157,14 @@ class Recipe:
         return matrix
 
 
+def fenced(values: Values, ranges: Mapping[str, tuple[float, float]]) -> dict[str, np.ndarray]:
+    """A straight line is followed for one more width of its training range, and is flat beyond."""
+    held = {
+        name: np.clip(values[name], 2 * low - high, 2 * high - low) for name, (low, high) in ranges.items()
+    }
+    return {**values, **held}
+
+
 def filled(values: Values, fills: Mapping[str, Fill]) -> dict[str, np.ndarray]:
     """With an estimate in place of each blank number."""
     complete = dict(values)
@@ -178,10 +189,21 @@ def _values_of(part: Part, values: Values) -> np.ndarray:
     return values[estimates_key(part.column) if part.function == "blank" else part.column]
 
 
+def _levels_of(part: Part, variables: Mapping[str, Variable]) -> int:
+    return (
+        len(CYCLE_NAMES[str(part.argument)])
+        if part.function == "season"
+        else len(variables[part.column].levels) or 1
+    )
+
+
 def _has_reference(part: Part, term: Term, spec: ModelSpec, variables: Mapping[str, Variable]) -> bool:
     """R's rule: a category gives up a level only if the term without it is in the model."""
     if rest := frozenset(term) - {part}:
-        return any(rest == frozenset(other) for other in spec.terms)
+        curves = frozenset(Part(own.column, "spline") if own.function == "clip" else own for own in rest)
+        return any(
+            frozenset(other) in (rest, curves) for other in spec.terms
+        )  # a spline holds the clipped line
     alone = (other for other in spec.terms if len(other) == 1 and variables[other[0].column].levels)
     return spec.intercept or term != next(alone, term)
 

@@ -13,6 +13,8 @@ NEVER = "(never)"
 OWN_SLOPE_ROWS = 10  # blanks from which their rows can carry an intercept and a slope of their own
 ROWS_PER_KNOT, FEWEST_KNOTS, MOST_KNOTS = 25, 6, 20
 PERIOD_KNOTS = 40  # a panel of years gets one for each
+PRODUCT_COLUMNS = 120
+FAR = 3  # times as far from the median as the next value; a skewed tail has no such gap
 WAVE = 0.4  # share of a column's range over which a curve is expected to keep its direction
 CYCLE_NAMES = {
     "month": ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"),
@@ -32,6 +34,8 @@ class Context:
     values: np.ndarray  # a sample of the training rows
     has_reference: bool  # a category gives up its first level
     smooth_partners: int | None  # in a penalized product, how many of the other parts are curves
+    partner_width: int  # and how many columns the others have
+    has_line: bool  # the column's own line is a term too
     is_time: bool
 
 
@@ -151,10 +155,16 @@ def position_in_cycle(variable: Variable, days: np.ndarray, cycle: str) -> np.nd
 def usual_range(values: np.ndarray) -> tuple[float, float]:
     """The lowest and highest value, apart from a few that lie far beyond all others."""
     ordered = np.sort(values)
-    spare = min(max(2, len(ordered) // 300), (len(ordered) - 1) // 4)
-    low, middle, high = ordered[[spare, len(ordered) // 2, -1 - spare]]
+    spare, middle = min(max(2, len(ordered) // 300), (len(ordered) - 1) // 4), ordered[len(ordered) // 2]
+    low, high = ordered[[spare, -1 - spare]]
     reach = 0.5 * max(high - middle, middle - low)
-    usual = ordered[(ordered >= low - reach) & (ordered <= high + reach)] if reach else ordered
+    if not reach:
+        return float(ordered[0]), float(ordered[-1])
+    # A larger batch of slips hides from that rule, but leaves a wide gap behind.
+    distances = np.sort(np.abs(ordered - middle))[-2 - len(ordered) // 50 :]
+    gaps = np.flatnonzero((distances[1:] > FAR * distances[:-1]) & (distances[:-1] > 0))
+    is_near = np.abs(ordered - middle) <= (distances[gaps[0]] if len(gaps) else np.inf)
+    usual = ordered[is_near & (ordered >= low - reach) & (ordered <= high + reach)]
     return float(usual[0]), float(usual[-1])
 
 
@@ -188,6 +198,7 @@ def _spline(context: Context) -> Transform:
     count = int(np.clip(len(values) // ROWS_PER_KNOT, FEWEST_KNOTS, MOST_KNOTS))
     if partners is not None:  # a product has as many columns as its parts' counts multiplied
         count = int(np.clip(len(values) ** 0.25, 4, 9)) if partners else min(count, 12)
+        count = int(np.clip(PRODUCT_COLUMNS // context.partner_width, 4, count))
     low, high = _ends(context, usual_range(values))
     knots = _knots(np.append(values, [low, high]).clip(low, high), count)
     # Halfway between ranks and values, so that neither a long tail nor a crowd takes all the bends.
@@ -198,7 +209,7 @@ def _spline(context: Context) -> Transform:
     known = np.linalg.qr(known if partners is None else known[:, :1])[0]
     rest = np.eye(len(knots)) - known @ known.T
     bends = _root(rest @ prior @ rest, len(knots) - known.shape[1])
-    if partners is not None:
+    if partners is not None or context.has_line:
         return Curve(knots, bends, _numbered(bends))
     return Curve(knots, np.column_stack([knots, bends]), (None, *_numbered(bends)), free=1)
 

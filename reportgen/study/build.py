@@ -12,7 +12,14 @@ from reportgen.spec import ModelSpec, columns_of
 from reportgen.spec.formula import Formula, parse_formula
 from reportgen.spec.variables import as_numbers, glance, learn, level_codes
 from reportgen.study import refusals
-from reportgen.study.derived import Derived, date_from, derive, hidden_in_cells, pseudonyms
+from reportgen.study.derived import (
+    Derived,
+    date_from,
+    derive,
+    gaps_between_dates,
+    hidden_in_cells,
+    pseudonyms,
+)
 from reportgen.study.kinds import DENSE_LEVELS, is_constant
 from reportgen.study.periods import calendar_columns, carriers_of_time, time_columns
 from reportgen.study.roles import Casting, Role
@@ -113,11 +120,19 @@ def _with_derived_columns(
     """Also gives the time column, which may be one of them."""
     parts = time_columns(table, settings, target)
     spared = [target, table.match(settings.id or ""), *parts]
-    derived = pseudonyms(table, spared) + [date_from(parts)] * (len(parts) > 1)
-    excluded = {table.match(part) for entry in settings.exclude for part in (entry, *entry.split(","))}
-    derived += hidden_in_cells(table, [name for name in table.columns if name not in {*spared, *excluded}])
     time = date_from(parts).name if len(parts) > 1 else next(iter(parts), None)
-    return derive(table, derived), derived, time
+    derived = pseudonyms(table, spared) + [date_from(parts)] * (len(parts) > 1)
+    table = derive(table, derived)
+    excluded = {table.match(part) for entry in settings.exclude for part in (entry, *entry.split(","))}
+    others = [name for name in table.columns if name not in {*spared, *excluded, time}]
+    hidden = hidden_in_cells(table, others) + gaps_between_dates(table, others, time)
+    named = " ".join([settings.formula or "", *settings.features, *settings.exclude])
+    hidden = [
+        own
+        for own in hidden
+        if settings.refines or own.name in named or own.kind == "unit" and not settings.features
+    ]
+    return derive(table, hidden), derived + hidden, time
 
 
 def _rows_with_a_target(

@@ -15,14 +15,16 @@ from reportgen.table import Column, Table, fold, split_items
 
 COMMON_ITEM = 0.02  # share of rows, and never under five, that must list an item for it to get a flag
 MOST_ITEMS = 20
+GAP_UNITS = {"years": 365.25, "days": 1.0, "h": 1 / 24, "min": 1 / 1440}
 
 
 @dataclass(frozen=True)
 class Derived:
-    """A date from its parts, each cell's unit, a flag for one item of a list, or a person's pseudonym."""
+    """A date from its parts, each cell's unit, a flag for one item of a list, the time between two dates, or a
+    person's pseudonym."""
 
     name: str
-    kind: Literal["date", "unit", "item", "pseudonym"]
+    kind: Literal["date", "unit", "item", "gap", "pseudonym"]
     sources: tuple[str, ...]
     arguments: tuple[str, ...] = ()
 
@@ -53,15 +55,33 @@ def hidden_in_cells(table: Table, names: Sequence[str]) -> list[Derived]:
     return [derived for derived in found if derived.name not in table.columns]
 
 
+def gaps_between_dates(table: Table, names: Sequence[str], time: str | None) -> list[Derived]:
+    """A further date, as of birth or of delivery, tells by its distance from the row's own."""
+    if time is None or table.columns[time].kind != "date":
+        return []
+    found = []
+    for name in (name for name in names if table.columns[name].kind == "date"):
+        days = ((table.frame[name] - table.frame[time]) / pd.Timedelta(days=1)).dropna()
+        sources = (time, name) if len(days) and days.median() >= 0 else (name, time)
+        usual = days.abs().quantile(0.75) if len(days) else 0
+        unit = next((unit for unit, length in GAP_UNITS.items() if usual >= 3 * length), "min")
+        found.append(Derived(" to ".join(sources), "gap", sources, (unit,)))
+    return [derived for derived in found if derived.name not in table.columns]
+
+
 def derive(table: Table, wanted: Sequence[Derived]) -> Table:
     """With each column whose sources the table has."""
-    made, columns = {}, dict(table.columns)
     for derived in wanted:
         sources = [name for name in map(table.match, derived.sources) if name]
         if len(sources) == len(derived.sources):
-            name = table.match(derived.name) or derived.name
-            made[name], columns[name] = MAKERS[derived.kind](table, sources, derived)
-    return replace(table, frame=table.frame.assign(**made), columns=columns) if made else table
+            name, (cells, column) = (
+                table.match(derived.name) or derived.name,
+                MAKERS[derived.kind](table, sources, derived),
+            )
+            table = replace(
+                table, frame=table.frame.assign(**{name: cells}), columns=table.columns | {name: column}
+            )
+    return table
 
 
 def _date(table: Table, sources: list[str], derived: Derived) -> tuple[pd.Series, Column]:
@@ -90,6 +110,15 @@ def _item(table: Table, sources: list[str], derived: Derived) -> tuple[pd.Series
     return pd.Series(holds[codes], dtype="boolean"), Column(derived.name, "boolean")
 
 
+def _gap(table: Table, sources: list[str], derived: Derived) -> tuple[pd.Series, Column]:
+    (first, last), unit = (
+        (pd.to_datetime(table.frame[name], errors="coerce") for name in sources),
+        derived.arguments[0],
+    )
+    gaps = (last - first) / pd.Timedelta(days=GAP_UNITS[unit])
+    return gaps, Column(derived.name, "number", int(gaps.isna().sum()), unit)
+
+
 def _pseudonym(table: Table, sources: list[str], derived: Derived) -> tuple[pd.Categorical, Column]:
     source, (codes, names) = table.columns[sources[0]], as_levels(table.frame[sources[0]])
     key = derived.arguments[0].encode()
@@ -99,4 +128,10 @@ def _pseudonym(table: Table, sources: list[str], derived: Derived) -> tuple[pd.C
     return cells, Column(source.name, "text", source.blanks, label=source.label, is_personal=True)
 
 
-MAKERS: dict[str, Callable] = {"date": _date, "unit": _unit, "item": _item, "pseudonym": _pseudonym}
+MAKERS: dict[str, Callable] = {
+    "date": _date,
+    "unit": _unit,
+    "item": _item,
+    "gap": _gap,
+    "pseudonym": _pseudonym,
+}

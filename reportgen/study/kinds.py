@@ -54,7 +54,7 @@ def reason_to_leave_out(name: str, cells: pd.Series, kind: str, keeps_blanks: bo
 
 
 def words_of(name: str) -> list[str]:
-    return re.findall(r"[a-z]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+    return re.findall(r"[a-z]+\d*|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
 
 
 def is_named_as_code(name: str) -> bool:

@@ -1,5 +1,7 @@
 """Find the column that orders the rows in time, and the columns that only restate it."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
@@ -13,6 +15,10 @@ from reportgen.table import Table
 DATED_SHARE = 0.9  # a date column with more blanks, such as "cancelled on", does not order the table
 CARRIED = 0.8  # share of time that other columns explain; a trend beside them would have VIF over 5
 EVEN = 0.6  # of the periods that a table was gathered over, most hold this share of the fullest one's rows
+
+BIRTH = re.compile(
+    r"birth|\bdob\b|\bborn\b|出生|生日", re.IGNORECASE
+)  # it describes a person, not when a row arose
 
 # What each unit of time is called, and how many of it make the next one.
 UNITS = {
@@ -39,7 +45,7 @@ def time_columns(table: Table, settings: Settings, target: str) -> list[str]:
         return _named_time(table, settings.time, target)
     frame = table.frame
     for name, column in table.columns.items():
-        dated = column.kind == "date" and frame[name].notna().mean() >= DATED_SHARE
+        dated = column.kind == "date" and not BIRTH.search(name) and frame[name].notna().mean() >= DATED_SHARE
         if dated and frame[name].min() < frame[name].max():
             return [name]
     units = {unit_named(name): name for name in reversed(table.columns) if name != target}

@@ -169,6 +169,10 @@ class Casting:
             return Role("predictor", "trend")
         if items := tuple(d.name for d in self.derived if d.kind == "item" and d.sources == (name,)):
             return Role("left_out", "list", items)
+        if gaps := tuple(d.name for d in self.derived if d.kind == "gap" and name in d.sources):
+            return Role("left_out", "gap", gaps)
+        if reason == "date" and settings.refines:
+            return Role("predictor", "number")
         if name == self.group and (reason or (holds_out_groups and not settings.refines)):
             return Role("group", "group")
         if reason and not (name in self.forced and reason != "empty"):

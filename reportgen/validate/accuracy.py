@@ -9,6 +9,7 @@ import numpy as np
 from reportgen.fit import Design, Fit, FittedModel
 from reportgen.fit.moments import moments_by_part, union
 from reportgen.spec.variables import root_mean_square
+from reportgen.spec.recipe import fenced
 from reportgen.study import Study
 from reportgen.study.split import choose_split
 from reportgen.validate.scores import Score
@@ -172,6 +173,7 @@ def assess_refits(
                 levels = {name: block.values[name][own] for name in design.spec.absorbed}
                 unseen[block.rows[own]] = model_of[part].linear(matrix[own], levels)
         unseen[block.rows] += block.offset
+    _fence(design, model_of, unseen)
     training, family = ~split.is_test, design.family
     weights = np.ones(len(study)) if study.weights is None else study.weights
     correction = family.neutral_correction
@@ -200,3 +202,28 @@ def assess_refits(
         trained.predict(unseen),
         rates[split.parts] * exposure,
     )
+
+
+def _fence(design: Design, models: dict[int, FittedModel], unseen: np.ndarray) -> None:
+    """Predict again the few rows that lie far outside what their refit saw, as a saved model would."""
+    split, sample = design.study.split, design.study.sample
+    names = next(iter(models.values())).fenced_columns(design.study.time)
+    if not names:
+        return
+    values = np.column_stack([design.values[name][design.positions[sample]] for name in names])
+    members = [values[split.parts[sample] == part] for part in range(split.count)]
+    lows, highs = (
+        np.array([end(own, axis=0, initial=far) for own in members])
+        for end, far in ((np.min, np.inf), (np.max, -np.inf))
+    )
+    for learned, scored in split.refits:
+        low, high = lows[learned].min(axis=0), highs[learned].max(axis=0)
+        is_far = (split.parts[sample] == scored) & (
+            (values < 2 * low - high) | (values > 2 * high - low)
+        ).any(axis=1)
+        if is_far.any() and np.isfinite(low).all():
+            block = design.block(sample[is_far])
+            held = fenced(block.values, dict(zip(names, zip(low, high, strict=True), strict=True)))
+            unseen[block.rows] = (
+                models[scored].linear(design.recipe.encode(held, len(block)), held) + block.offset
+            )
