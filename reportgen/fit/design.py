@@ -18,9 +18,6 @@ SCALING_ROWS = 2_000
 # How far a guarded model's prediction may pass the highest value seen; a trend needs room to grow.
 HEADROOM, HEADROOM_WITH_TIME = 1.1, 3.0
 
-# Where a generalized model's iteration stands: a model, each row's linear predictor, or nowhere yet.
-Guess = FittedModel | np.ndarray | None
-
 
 @dataclass(frozen=True)
 class Block:
@@ -101,20 +98,13 @@ class Design:
         """(rows, slots): [1 X] in the data's own units."""
         return self.recipe.encode(block.values, len(block))
 
-    def matrix(self, block: Block, guess: Guess) -> tuple[np.ndarray, np.ndarray | None]:
+    def matrix(self, block: Block, model: FittedModel | None) -> tuple[np.ndarray, np.ndarray | None]:
         """(rows, slots + 1): [1 X z], centred and scaled, and the rows' weights.
 
-        z is the family's working response at the `guess`: for least squares, the target on its scale.
+        z is the family's working response at `model`: for least squares, the target on its scale.
         """
         matrix, family = self.recipe.encode(block.values, len(block), spare=1), self.family
-        if family.is_linear or guess is None:
-            linear = None
-        else:
-            linear = (
-                guess.linear(matrix, block.values) + block.offset
-                if isinstance(guess, FittedModel)
-                else guess[block.rows]
-            )
+        linear = None if family.is_linear or not model else model.linear(matrix, block.values) + block.offset
         response, weights = family.working(block.actual, linear)
         matrix[:, -1] = response - block.offset
         centre, scale = self.scaling

@@ -8,7 +8,7 @@ from scipy.linalg import solve_triangular
 from reportgen.errors import ReportgenError
 from reportgen.fit.absorption import Demeaned, LevelEffects, equations, plan_absorption, solve_within
 from reportgen.fit.covariance import Scores, row_pass
-from reportgen.fit.design import Design, Guess
+from reportgen.fit.design import Design
 from reportgen.fit.fit import Fit
 from reportgen.fit.fitted_model import FittedModel
 from reportgen.fit.moments import Moments, moments_by_part, union
@@ -73,12 +73,12 @@ def fit_design(design: Design, errors: str = "robust") -> Fit:
     )
 
 
-def solve_design(design: Design, start: Guess = None, tolerance: float | None = None) -> Solution:
-    """A generalized model begins at `start`, and ends with a step whose squared length is under `tolerance`."""
+def solve_design(design: Design, tolerance: float | None = None) -> Solution:
+    """A generalized model ends with a step whose squared length is under `tolerance`."""
     if design.family.is_linear:
         return _step(design, None, None, ())
-    if start is None and len(design) > 2 * len(design.study.sample):
-        start = solve_design(design.take(design.study.sample), tolerance=ROUGHLY).model
+    is_large = len(design) > 2 * len(design.study.sample)
+    start = solve_design(design.take(design.study.sample), ROUGHLY).model if is_large else None
     if tolerance is None:
         tolerance = SETTLED_WITH_PENALTIES if design.penalized or design.spec.absorbed else SETTLED
         tolerance = max(tolerance, SETTLED_FOR_EACH_ROW * len(design) * (len(design) > MANY_ROWS))
@@ -98,7 +98,9 @@ def solve_design(design: Design, start: Guess = None, tolerance: float | None = 
     return now
 
 
-def _step(design: Design, model: Guess, before: Solution | None, separated: tuple[int, ...]) -> Solution:
+def _step(
+    design: Design, model: FittedModel | None, before: Solution | None, separated: tuple[int, ...]
+) -> Solution:
     parts = moments_by_part(design, model)
     whole, slots = union(parts, range(len(parts))), design.recipe.slots
     factor = None

@@ -8,7 +8,8 @@ from operator import add
 import numpy as np
 from scipy import sparse
 
-from reportgen.fit.design import Block, Design, Guess
+from reportgen.fit.design import Block, Design
+from reportgen.fit.fitted_model import FittedModel
 
 
 @dataclass(frozen=True)
@@ -46,11 +47,11 @@ def union(parts: list[Moments], chosen: list[int] | range) -> Moments:
     return reduce(add, (parts[i] for i in chosen))
 
 
-def moments_by_part(design: Design, guess: Guess) -> list[Moments]:
+def moments_by_part(design: Design, model: FittedModel | None) -> list[Moments]:
     """One pass over the rows gives the moments of each part of the split."""
     sums = MomentSums(design)
     for block in design.blocks():
-        sums.add(block, *design.matrix(block, guess))
+        sums.add(block, *design.matrix(block, model))
     return sums.by_part()
 
 

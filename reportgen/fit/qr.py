@@ -6,7 +6,8 @@ from functools import reduce
 import numpy as np
 from scipy.linalg import cho_solve, lapack
 
-from reportgen.fit.design import Design, Guess
+from reportgen.fit.design import Design
+from reportgen.fit.fitted_model import FittedModel
 
 ALIASED = 1e-11  # a column with this little of its own is a copy; NIST's Filip keeps 1e-8
 WELL_APART = 3e-3  # with this much of its own in every column, Cholesky keeps ten digits
@@ -29,14 +30,14 @@ def merge(factors: Iterable[np.ndarray]) -> np.ndarray:
     return reduce(lambda a, b: lapack.dtpqrt(len(a), min(PANEL, len(a)), a, b)[0], factors)
 
 
-def exact_factor(design: Design, guess: Guess, gram: np.ndarray, slots: list[int]) -> np.ndarray:
+def exact_factor(design: Design, model: FittedModel | None, gram: np.ndarray, slots: list[int]) -> np.ndarray:
     """The factor of those slots and the response. `gram` is that of every slot."""
     chosen = [*slots, -1]
     gram = gram[np.ix_(chosen, chosen)]
     factor, failed = lapack.dpotrf(gram)
     if not failed and (np.diag(factor) > WELL_APART * np.sqrt(np.diag(gram))).all():
         return factor
-    weighted = (design.matrix(block, guess) for block in design.blocks())
+    weighted = (design.matrix(block, model) for block in design.blocks())
     return merge(triangle(x[:, chosen] * (1 if w is None else np.sqrt(w)[:, None])) for x, w in weighted)
 
 

@@ -23,7 +23,6 @@ class Step:
     score: Score | None = None  # of the folds after a kept step, in the target's own units
     p_value: float = 1.0
     needed: float = 0.0  # the gain that it had to reach
-    moves: tuple[str, ...] = ()  # the columns whose effects it changes
 
     @property
     def is_kept(self) -> bool:

@@ -1,0 +1,82 @@
+"""Search on each scale that the target allows, and keep the one that predicts best in its own units."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from reportgen.errors import ReportgenError
+from reportgen.refine import labels
+from reportgen.refine.history import Refinement, Step
+from reportgen.refine.search import SHAPE_ROWS, Scope, Search
+from reportgen.spec import Edit, ModelSpec
+from reportgen.study import Study
+
+SPREAD_OUT = 0.12  # a target that varies by less of its average looks the same on any scale
+MANY_ZEROS = 0.15
+STEP_COST, SCALE_COST = 0.003, 0.005  # share of the miss that a further step, or a change of scale, must save
+# A change of scale cures what would take many interactions, so one that is this far ahead without them has won.
+FAR_AHEAD = 0.1
+
+
+def refine(whole: Study, spec: ModelSpec, scope: Scope) -> Refinement:
+    """Every choice that looks at the target is made on the sampled training rows."""
+    study, settled = whole.training_sample, _settled_by_the_table(whole, spec, scope)
+    for edit in settled:
+        spec = spec.without(edit.columns) if edit.kind == "group" else edit.apply(spec)
+    try:
+        own = _begun(study, spec, scope, settled)
+    except ReportgenError:  # the fit on all rows has the last word on what is refused
+        for edit in settled:
+            spec = edit.apply(spec)
+        return Refinement(spec, None, [Step(edit, 0.0, "structure") for edit in settled])
+    if (scale := _other_scale(whole, spec, scope)) is None:
+        return own.finish()
+    other = _begun(study, scale.apply(spec), scope, settled)
+    is_beaten = _cost(whole, own.so_far()) - _cost(whole, other.so_far()) > FAR_AHEAD
+    same, changed = own.so_far() if is_beaten else own.finish(), other.finish()
+    gain = 1 - (changed.score.rmse / (same.score.rmse or 1)) ** 2
+    if _cost(whole, changed) < _cost(whole, same):
+        return Refinement(
+            changed.spec, same.start, [Step(scale, gain, "gain", changed.start), *changed.steps]
+        )
+    return replace(same, steps=[*same.steps, Step(scale, gain, None)])
+
+
+def _settled_by_the_table(whole: Study, spec: ModelSpec, scope: Scope) -> list[Edit]:
+    """Codes that are numbers, and labels that are groups."""
+    if not scope.restructures:
+        return []
+    study = whole.training_sample
+    names = [n for n in spec.columns if n not in (*scope.frozen, study.time) and spec.has_only_its_line(n)]
+    edits = labels.recoded(study, spec, names, scope.named_categories)
+    names = [name for name in names if not any(name in edit.columns for edit in edits)]
+    groups = labels.absorbed_at_once(whole.take(whole.sample), spec, names)
+    if scope.group_is_asked and study.group in labels.possible_groups(study, spec):
+        groups.append(str(study.group))
+    return edits + [Edit("group", (name,)) for name in groups]
+
+
+def _begun(study: Study, spec: ModelSpec, scope: Scope, settled: list[Edit]) -> Search:
+    search = Search(study, spec, scope)
+    search.add_structure(settled)
+    search.add_shapes()
+    return search
+
+
+def _other_scale(study: Study, spec: ModelSpec, scope: Scope) -> Edit | None:
+    target = study.target
+    is_free = (
+        scope.changes_scale and spec.family == "gaussian" and not spec.scale and len(study) >= SHAPE_ROWS
+    )
+    if not is_free or target.low < 0 or target.sd < SPREAD_OUT * target.mean:
+        return None
+    return Edit("scale", scale="log") if target.low > 0 else Edit("scale", family="poisson")
+
+
+def _cost(study: Study, found: Refinement) -> float:
+    """The log of the miss in the target's own units, and a charge for all that a reader must take in."""
+    score, is_changed = found.score, found.spec.family != "gaussian" or bool(found.spec.scale)
+    # With many zeros, only a log link keeps predictions positive and their total right, so it wins a tie.
+    is_natural = found.spec.family == "poisson" and np.mean(study.actual == 0) >= MANY_ZEROS
+    charge = STEP_COST * len(found.kept) + SCALE_COST * is_changed * (-2 if is_natural else 1)
+    return float(0.75 * np.log(score.rmse + 1e-300) + 0.25 * np.log(score.mae + 1e-300) + charge)
