@@ -96,7 +96,8 @@ def solve_within(
 ) -> np.ndarray:
     fixed = Demeaned.of(moments).gram if fixed is None else fixed
     system = equations(plan, fixed, Demeaned.of(moments, plan.ridges).gram)
-    jitter = np.where(plan.within, 1e-10, 1e-14) * np.maximum(np.diag(moments.gram)[:-1], moments.gram[0, 0])
+    jitter = np.where(plan.within, 1e-10, 1e-13) * np.maximum(np.diag(moments.gram)[:-1], moments.gram[0, 0])
+    jitter[0] = 0  # or a column that these rows hold constant would take a share of the constant
     return np.linalg.solve(system[:, :-1] + np.diag(penalty + jitter), system[:, -1])
 
 

@@ -124,7 +124,7 @@ class Design:
     def scaling(self) -> tuple[np.ndarray, np.ndarray]:
         """Centre and scale of [1 X z]. They only condition the arithmetic, so near is enough."""
         block, raw = self.glimpse
-        response = self.family.link(block.actual) if self.family.is_linear else np.zeros(len(block))
+        response = self.family.working(block.actual, None)[0] - block.offset
         raw = np.column_stack([raw, response])
         centre = raw.mean(axis=0) * self.spec.intercept
         centre[0] = 0
@@ -133,6 +133,7 @@ class Design:
         # A term's penalty treats its columns alike, so they share one scale.
         for slots in self.penalized:
             spread[slots] = spread[slots].max()
+        spread[-1] = spread[-1] if self.family.is_linear else 1  # a generalized model's scale is its own
         return centre, 2.0 ** np.round(np.log2(np.where(spread > 0, spread, 1)))
 
     @cached_property

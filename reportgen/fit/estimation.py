@@ -92,7 +92,8 @@ def solve_design(design: Design, tolerance: float | None = None) -> Solution:
         moves = np.abs(step) * ranges[kept] * (now.solver.penalty == 0) * (np.array(kept) > 0)
         # A large move that hardly improves the fit heads for infinity: those slots separate the outcomes.
         if any(moves.max() > move and length < gain for move, gain in DRIFTING):
-            now = replace(now, separated=(*now.separated, *np.array(kept)[moves > DRIFTING[-1][0]].tolist()))
+            separated = (*now.separated, *np.array(kept)[moves > DRIFTING[-1][0]].tolist())
+            now = _step(design, None, now, separated)  # from so far out, Newton's steps would swing
         elif length < tolerance and moves.max() <= DRIFTING[-1][0]:
             break
     return now

@@ -41,16 +41,16 @@ def exact_factor(design: Design, model: FittedModel | None, gram: np.ndarray, sl
     return merge(triangle(x[:, chosen] * (1 if w is None else np.sqrt(w)[:, None])) for x, w in weighted)
 
 
-def cholesky(gram: np.ndarray, jitter: float = JITTER) -> np.ndarray:
-    """The upper factor of a Gram matrix that may be singular."""
-    sizes = np.maximum(np.diag(gram), np.median(np.diag(gram))) + 1e-300
+def cholesky(gram: np.ndarray, jitter: float = JITTER, sizes: np.ndarray | None = None) -> np.ndarray:
+    """The upper factor of a Gram matrix that may be singular. `sizes` are those that its rounding came from."""
+    sizes = np.maximum(np.diag(gram), np.diag(gram).mean() / 1000) + 1e-300 if sizes is None else sizes + 1e-300
     factor, failed = lapack.dpotrf(gram + np.diag(jitter * sizes))
-    return cholesky(gram, 100 * jitter) if failed and jitter < 1 else factor
+    return cholesky(gram, 100 * jitter, sizes) if failed and jitter < 1 else factor
 
 
-def solve_normal(gram: np.ndarray, right: np.ndarray) -> np.ndarray:
+def solve_normal(gram: np.ndarray, right: np.ndarray, sizes: np.ndarray | None = None) -> np.ndarray:
     """The second step takes back what the jitter cost."""
-    factor = (cholesky(gram), False)
+    factor = (cholesky(gram, JITTER, sizes), False)
     first = cho_solve(factor, right, check_finite=False)
     return first + cho_solve(factor, right - gram @ first, check_finite=False)
 

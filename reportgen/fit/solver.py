@@ -27,7 +27,11 @@ class Solver:
         if self.absorption:
             beta = solve_within(own, self.absorption, self.penalty)
         else:
-            beta = solve_normal(own.gram[:-1, :-1] + np.diag(self.penalty), own.gram[:-1, -1])
+            # About its own averages, a column that these rows hold constant is zero and takes no share.
+            means = own.gram[0] / own.gram[0, 0] * (self.kept[0] == 0)
+            gram = own.gram - own.gram[0, 0] * np.outer(means, means)
+            beta = solve_normal(gram[:-1, :-1] + np.diag(self.penalty), gram[:-1, -1], np.diag(own.gram)[:-1])
+            beta[0] += means[-1] - means[:-1] @ beta
         model = self.model(beta, self.level_effects(own, beta))
         return replace(model, coefficients=self.average_absent_levels(model.coefficients, moments.gram))
 

@@ -50,7 +50,8 @@ class Solved:
     def of(cls, folds: Folds, x: np.ndarray, z: np.ndarray, penalty: np.ndarray) -> "Solved":
         grams, right = folds.crossed(x, x), folds.crossed(x, z[:, None])
         sizes = np.diag(grams[-1])
-        ridge = np.diag(penalty + STEADYING * sizes + 1e-12 * sizes.max())
+        # The constant is spared, or a column that a fold holds constant would take a share of it.
+        ridge = np.diag(penalty + np.append(0, STEADYING * sizes[1:] + 1e-12 * sizes.max()))
         roots = np.array([inverse_of(cholesky(gram + ridge, 1e-14)) for gram in grams])
         inverse = roots @ roots.mT
         beta = (inverse @ right)[:, :, 0]
