@@ -1,11 +1,15 @@
 """The public face of a saved model: predict new rows, and monitor them."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from reportgen.render.monitoring import MonitorReport
+from reportgen.render.questions import reasons_in_words
+from reportgen.render.wording import Words
+from reportgen.results.rows import leading_reasons
 from reportgen.scoring.model_file import read_model, write_model
 from reportgen.scoring.monitor import monitor
 from reportgen.scoring.new_rows import load_new_rows
@@ -50,10 +54,10 @@ class Model:
         write_model(self.saved, path)
         return path
 
-    def predict(self, data: Any, **options: Any) -> pd.DataFrame:
+    def predict(self, data: Any, *, explain: bool = False, **options: Any) -> pd.DataFrame:
         """Every input row, with `prediction`, its 95% interval `prediction_low` to `prediction_high`,
-        and `prediction_note`. Takes the reading options."""
-        return self.predict_with(data, Settings.of(**options))
+        and `prediction_note`. `explain` adds `prediction_reasons`. Takes the reading options."""
+        return self.predict_with(data, Settings.of(**options), with_reasons=explain)
 
     def explain(self, data: Any, **options: Any) -> pd.DataFrame:
         """For every input row: `base`, each driver's part in its prediction, and their sum, `prediction`."""
@@ -70,14 +74,25 @@ class Model:
     def __repr__(self) -> str:
         return f"<Model {self.name} of {self.target!r} on {len(self.saved.recipe.spec.columns)} columns>"
 
-    def predict_with(self, data: Any, settings: Settings, source_cells: bool = False) -> pd.DataFrame:
+    def predict_with(
+        self, data: Any, settings: Settings, source_cells: bool = False, with_reasons: bool = False
+    ) -> pd.DataFrame:
         """With `source_cells`, the input's cells come back as they stood in its file."""
         rows, table = self._read(data, settings, source_cells)
         found = predict(self.saved, table)
         name = "prediction"
-        while any(f"{name}{ending}" in rows for ending in ("", "_low", "_high", "_note")):
+        while any(f"{name}{ending}" in rows for ending in ("", "_low", "_high", "_note", "_reasons")):
             name = f"new_{name}"
         added = {"": found.predicted, "_low": found.low, "_high": found.high, "_note": found.notes()}
+        if with_reasons:
+            parts, training = explain(self.saved, found), self.saved.training
+            del parts["base"]
+            labels, units = training.labels | dict(settings.labels), training.units | dict(settings.units)
+            words = Words(replace(settings, labels=labels, units=units), self.target)
+            is_chance = self.saved.recipe.spec.family == "binomial"
+            added["_reasons"] = reasons_in_words(
+                words, leading_reasons(parts, table, self.saved.recipe.spec), is_chance
+            )
         return pd.concat(
             [rows, pd.DataFrame({name + end: v for end, v in added.items()}, index=rows.index)], axis=1
         )

@@ -11,23 +11,29 @@ import pandas as pd
 
 from reportgen.analysis import Analysis, analyze_fit, analyze_study, one_thread, plain_fit, plain_settings
 from reportgen.checks import refuse_unknown
-from reportgen.explain.scenarios import Outcome, what_if
+from reportgen.errors import ReportgenError
+from reportgen.explain.scenarios import Outcome
 from reportgen.fit.statsmodels_results import adopt, is_statsmodels, to_statsmodels
 from reportgen.model import Model
 from reportgen.output import refuse_overwriting
+from reportgen.questions.scenario_text import TypedScenario, parse_scenario
+from reportgen.questions.what_if import ask
+from reportgen.questions.where import narrowed
 from reportgen.render.charts.shapes import Chart
 from reportgen.render.document import Document
 from reportgen.render.page import check_look
+from reportgen.render.questions import Answers, answer_tables, reasons_in_words
 from reportgen.render.wording import Words
 from reportgen.results.assemble import results_of
 from reportgen.results.plain import plain
 from reportgen.results.records import Results
-from reportgen.scoring.saved import freeze
+from reportgen.results.rows import Ranking
 from reportgen.settings import Settings
 from reportgen.study import make_study
 from reportgen.table import Table, load_table
 
 SHEET_ROWS = 10_000
+RANKED_ROWS = 100_000  # more make a workbook slow to write and to open; `rows` has them all
 
 
 def analyze(data: Any, target: str | None = None, **options: Any) -> "Report":
@@ -47,19 +53,38 @@ def build_report(data: Any, settings: Settings, show: Callable[[str], None] = la
     refuse_unknown(settings.ignore)
     with one_thread():
         if is_statsmodels(data):
+            if settings.where:
+                raise ReportgenError(
+                    "A fitted result keeps its rows. Pass the table to pick some with where."
+                )
             fit, settings = adopt(data, settings)
             table, analysis = fit.study.table, analyze_fit(fit, _matched(settings, fit.study.table))
         else:
             show("Reading the table")
-            table = load_table(data, settings)
+            table, settings = narrowed(load_table(data, settings), settings)
             show(f"Modelling {len(table.rows):,} rows")
             study = make_study(table, settings)
+            refuse_bad_questions(study.table, settings)
             analysis = analyze_study(study, _matched(settings, study.table))
-        report = Report(analysis, results_of(analysis, plain_fit(table, settings, analysis.evidence)), table)
+        results = results_of(analysis, plain_fit(table, settings, analysis.evidence), table)
+        report = Report(analysis, results, table)
     if settings.save_model:
         refuse_overwriting(settings.save_model, [table.source.path])
         report.model.save(settings.save_model)
     return report
+
+
+def refuse_bad_questions(table: Table, settings: Settings) -> None:
+    """Before the work, not after it."""
+    for name in ("segments", "after"):
+        if getattr(settings, name) and not settings.focus:
+            raise ReportgenError(
+                f"The option {name} needs a focus. Name the column of interest with --focus."
+            )
+    if settings.segments != ("none",):
+        table.find_all(settings.segments, "segments")
+    for text in settings.what_if:
+        parse_scenario(text, table)
 
 
 def _matched(settings: Settings, table: Table) -> Settings:
@@ -83,6 +108,7 @@ class Report(Document):
         told_in = "chance" if results.model.family == "binomial" else "percent" if is_relative else "units"
         words = Words(analysis.evidence.settings, results.target, record["data"]["columns"], told_in)
         words.context["logged"] = False
+        Answers.added_to(words, record["focus"])
         super().__init__(words, record, table.source.path)
 
     @property
@@ -120,14 +146,25 @@ class Report(Document):
         return build_report(self._table, plain_settings(settings)) if self.results.refinement else self
 
     def what_if(
-        self, changes: Mapping[str, Any], against: Mapping[str, Any] | None = None, by: str | None = None
+        self,
+        changes: Mapping[str, Any] | str,
+        against: Mapping[str, Any] | None = None,
+        by: str | None = None,
+        where: str | None = None,
     ) -> Outcome:
-        """What the model expects of these changes, as {"price": "+5%", "discount": "<=0.2", "plan": "annual"}.
+        """What the model expects of changes such as {"price": "+5%", "plan": "annual"} or "TV+10, radio-10".
 
-        They are compared with today's values, or with those of `against`.
+        They are made in the rows that `where` picks, and compared with today's values or those of `against`.
         """
+        evidence = self._analysis.evidence
+        if isinstance(changes, str):
+            typed = parse_scenario(changes, evidence.study.table)
+            typed = replace(typed, against=against or typed.against, where=where or typed.where)
+        else:
+            typed = TypedScenario("", None, changes, against or {}, where)
         with one_thread():
-            return what_if(self._analysis.evidence.fit, changes, against, None, by)
+            outcome, notes = ask(evidence.fit, evidence.drivers, self._table, typed, by)
+        return replace(outcome, notes=tuple(self._words.text(f"what_if.{n.kind}", plain(n)) for n in notes))
 
     @property
     def accuracy(self) -> pd.DataFrame:
@@ -157,6 +194,9 @@ class Report(Document):
             "cooks_distance": fit.cooks,
             "split": pd.Categorical.from_codes(study.split.is_test.astype(int), ["train", "test"]),
             "flagged": evidence.is_odd,
+            "expected": self._ranking.expected,
+            "gap": self._ranking.gap,
+            "relative_gap": self._ranking.relative_gap,
         }
         return pd.DataFrame(columns, index=study.table.rows[study.positions])
 
@@ -164,7 +204,11 @@ class Report(Document):
     def model(self) -> Model:
         """The model that `model=` chose, ready to predict, monitor and save."""
         with one_thread():
-            return Model(freeze(self._analysis))
+            return Model(self._ranking.saved)
+
+    @cached_property
+    def _ranking(self) -> Ranking:
+        return Ranking(self._analysis)
 
     def to_statsmodels(self) -> Any:
         """The same fit as a full statsmodels result, with the report's errors."""
@@ -190,5 +234,20 @@ class Report(Document):
             "accuracy": self.accuracy.reset_index(),
             "findings": self._findings_table(),
             "flagged_rows": flagged,
-        }
+            "rows": self._ranked_rows(rows),
+        } | answer_tables(self._facts)
         return {self._words.text(f"sheet.{name}"): sheet for name, sheet in sheets.items()}
+
+    def _ranked_rows(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """From the highest risk, or from the furthest below expectation. A long table keeps its two ends."""
+        ranking, order = self._ranking, self._ranking.order
+        if len(order) > RANKED_ROWS:
+            last = 0 if ranking.is_chance else RANKED_ROWS // 2
+            order = np.r_[order[: RANKED_ROWS - last], order[len(order) - last :]]
+        with one_thread():
+            low, high, _, reasons = ranking.explained(order)
+        kept = ["id", "actual", "expected", *["gap", "relative_gap"] * (not ranking.is_chance)]
+        sheet = rows.iloc[order].filter(kept)
+        sheet.insert(0, "row", sheet.index.to_flat_index())
+        is_chance = self.results.model.family == "binomial"
+        return sheet.assign(low=low, high=high, reasons=reasons_in_words(self._words, reasons, is_chance))

@@ -20,6 +20,7 @@ class Kind:
     metavar: str
     parse: Callable[[Any], Any]
     repeats: bool = False
+    is_joined: bool = True  # one flag may list several values, with commas
 
 
 def _text(value: Any) -> str:
@@ -46,6 +47,36 @@ def _rows(value: Any) -> tuple[Any, ...]:
 def _pairs(value: Any) -> dict[str, str]:
     pairs = value.items() if isinstance(value, Mapping) else (str(v).split("=", 1) for v in _listed(value))
     return {str(name).strip(): str(text).strip() for name, text in pairs}
+
+
+def _scenarios(value: Any) -> tuple[str, ...]:
+    return tuple(map(_scenario, [value] if isinstance(value, Mapping) else _listed(value)))
+
+
+def _scenario(given: Any) -> str:
+    """As the flag takes it. It may come as {"price": "+5%"}, or as such `changes` with a `name`."""
+    if not isinstance(given, Mapping):
+        return _text(given)
+    parts = dict(given) if "changes" in given else {"changes": given}
+    name = str(parts.pop("name", "")).replace('"', "'")
+    text = f'"{name}": ' * bool(name) + _changes(parts.pop("changes"))
+    text += f" against {_changes(parts.pop('against'))}" if "against" in parts else ""
+    text += f" where {_text(parts.pop('where'))}" if "where" in parts else ""
+    if parts:
+        raise ValueError
+    return text
+
+
+def _changes(given: Any) -> str:
+    if not isinstance(given, Mapping):
+        return _text(given)
+    spelled = []
+    for column, change in given.items():
+        name, text = str(column), _text(change).strip()
+        if not (isinstance(change, str) and text.startswith(tuple("+-−*/<>="))):
+            text = f"={text}" if re.fullmatch(r"[\w.%-]+", text) else '="' + text.replace('"', '""') + '"'
+        spelled.append((name if re.fullmatch(r"\w+", name) else f"`{name}`") + text)
+    return ", ".join(spelled)
 
 
 def _checked(convert: Callable[[Any], Any], holds: Callable[[Any], Any]) -> Callable[[Any], Any]:
@@ -79,6 +110,14 @@ VALUES = replace(COLUMNS, allowed="values of the target", metavar="VALUE,...")
 WORDS = Kind("a list of values", "A,B,...", _split, repeats=True)
 ROWS = Kind("row numbers", "N,...", _rows, repeats=True)
 PAIRS = Kind("pairs such as column=text", "COL=TEXT", _pairs, repeats=True)
+CONDITION = Kind("a condition such as 'region != West'", "CONDITION", _text)
+SCENARIOS = Kind(
+    "text such as 'price+5%', or a table of changes, name, against and where",
+    "CHANGES",
+    _scenarios,
+    repeats=True,
+    is_joined=False,
+)
 SWITCH = Kind("true or false", "", _checked(lambda value: value, lambda value: value in (True, False)))
 PATH = Kind("a path", "PATH", lambda value: Path(value).expanduser())
 COLOR = Kind("a colour such as #1f5a94", "#RRGGBB", _checked(str, re.compile(r"#[0-9a-fA-F]{6}").fullmatch))
@@ -124,7 +163,11 @@ class Settings:
     batch_size: int | None = option("Model", _whole(1), "Rows per step for --model gradient.")
 
     focus: str | None = option("Questions", COLUMN, "The column whose effect the report is about.")
+    segments: tuple[str, ...] = option("Questions", COLUMNS, "Also give its effect by these, or 'none'.", ())
+    after: str | None = option("Questions", CONDITION, "The rows after a scheme reached the focus's groups.")
+    what_if: tuple[str, ...] = option("Questions", SCENARIOS, "A scenario, such as 'TV+10, radio-5%'.", ())
 
+    where: str | None = option("Rows", CONDITION, "Use only these rows, such as 'region != West'.")
     drop_rows: tuple[Any, ...] = option("Rows", ROWS, "Confirmed errors to leave out, by row number.", ())
     time: str | None = option("Rows", COLUMN, "Column that orders the rows in time, or 'none'.")
     group: str | None = option("Rows", COLUMN, "Column whose rows belong together, or 'none'.")

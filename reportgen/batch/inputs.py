@@ -2,8 +2,9 @@
 
 import glob
 import os
+import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
@@ -14,10 +15,11 @@ import pandas as pd
 from reportgen.batch.ledger import written_in
 from reportgen.errors import ReportgenError
 from reportgen.spec.variables import as_levels
-from reportgen.study.kinds import MAX_LEVELS
 from reportgen.table import SUFFIXES, Table
+from reportgen.table.file import is_hidden
 
 MAX_SEGMENTS = 10_000
+PARQUET_PART = re.compile(r"(part[-_.]?\d|data[-_]\d|[0-9a-f]{32}|\d+\.).*parquet", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,8 @@ def _as_path(data: Any) -> Any:
 def _expanded(path: Path) -> list[Path]:
     """Patterns are expanded here because Windows shells leave them alone."""
     path = path.expanduser()
+    if _is_parquet_table(path):
+        return [path]
     if path.is_dir():
         found = [
             p for p in path.rglob("*") if not any(part.startswith(".") for part in p.relative_to(path).parts)
@@ -68,11 +72,27 @@ def _expanded(path: Path) -> list[Path]:
         found = [Path(name) for name in glob.glob(str(path), recursive=True)]  # noqa: PTH207
     else:
         return [path]
+    whole = {p for p in found if _is_parquet_table(p)}
     # "~$" marks the lock file of a workbook that is open in Excel.
-    tables = [
+    files = [
         p for p in found if p.is_file() and p.name.lower().endswith(SUFFIXES) and not p.name.startswith("~$")
     ]
+    tables = [p for p in (*whole, *files) if whole.isdisjoint(p.parents)]
     return sorted(tables) or ([] if path.is_dir() else [path])
+
+
+def _is_parquet_table(path: Path) -> bool:
+    """A folder of parts, as Spark, Dask and pandas name them. Files with other names are tables each."""
+    if not path.is_dir():
+        return False
+    inside = [own for own in path.iterdir() if not is_hidden(Path(own.name))]
+    if path.suffix.lower() in (".parquet", ".pq"):
+        return bool(inside)
+    return (
+        bool(inside)
+        and all("=" in p.name if p.is_dir() else PARQUET_PART.fullmatch(p.name) for p in inside)
+        and (any(path.rglob("*.parquet")))
+    )
 
 
 def _short_names(paths: list[Path]) -> list[str]:
@@ -88,37 +108,17 @@ def _key(path: Path, out: Path) -> str:
     return os.path.relpath(path, out) if path.drive == out.drive else str(path)
 
 
-def segments(table: Table, by: str) -> dict[str, np.ndarray]:
-    """The positions of each value's rows. Blank cells form a segment too."""
-    codes, names = as_levels(table.frame[by])
-    found = {names[code]: rows for code, rows in pd.Series(codes).groupby(codes).indices.items()}
-    if len(found) > MAX_SEGMENTS:
+def segments(table: Table, by: list[str]) -> dict[tuple[str, ...], np.ndarray]:
+    """The positions of the rows with each combination of values. Blank cells form a segment too."""
+    codes, names = zip(*(as_levels(table.frame[column]) for column in by), strict=True)
+    groups = pd.Series(codes[0]).groupby(list(codes))
+    if groups.ngroups > MAX_SEGMENTS:
         raise ReportgenError(
-            f"{by!r} has {len(found):,} values, and the limit is {MAX_SEGMENTS:,}. Choose a coarser column."
+            f"{' and '.join(map(repr, by))} would give {groups.ngroups:,} segments, and the limit is "
+            f"{MAX_SEGMENTS:,}. Choose a coarser column."
         )
+    found = {
+        tuple(own[code[rows[0]]] for own, code in zip(names, codes, strict=True)): rows
+        for rows in groups.indices.values()
+    }
     return dict(sorted(found.items()))
-
-
-def segment_table(table: Table, by: str, value: str, positions: np.ndarray) -> Table:
-    """Its rows keep their numbers in the source."""
-    frame, rows = table.frame.iloc[positions].reset_index(drop=True), table.rows[positions]
-    columns, members = {}, set(rows)
-    for name, column in table.columns.items():
-        if column.kind == "text":
-            frame[name] = frame[name].cat.remove_unused_categories()
-        strays = {
-            cell: own for cell, found in column.strays.items() if (own := [r for r in found if r in members])
-        }
-        units = None if column.cell_units is None else column.cell_units[positions]
-        columns[name] = replace(column, blanks=int(frame[name].isna().sum()), strays=strays, cell_units=units)
-    return Table(frame, rows, columns, replace(table.source, segment=(by, value)))
-
-
-def reference_levels(table: Table) -> dict[str, str]:
-    """The commonest level of each column that may be a category, so that all segments compare with one."""
-    references = {}
-    for name in table.columns:
-        if table.frame[name].iloc[:5000].nunique() <= MAX_LEVELS:
-            codes, names = as_levels(table.frame[name])
-            references[name] = names[np.bincount(codes).argmax()]
-    return references

@@ -8,6 +8,7 @@ from typing import Any
 
 from reportgen.errors import ReportgenError
 from reportgen.output import encodable
+from reportgen.questions.changes import Change
 from reportgen.settings import Settings
 from reportgen.table import Table
 from reportgen.version import VERSION
@@ -23,13 +24,13 @@ class Job:
     data: Path | Table | str  # a packed job has a file's name in place of its path
     settings: Settings
     formats: tuple[str, ...]
-    references: dict[str, str] | None = None  # for segments: the level that each category is compared with
+    changes: tuple[Change, ...] = ()  # for segments: those whose effects are compared between them
     carried: dict[str, bytes] | None = None  # files for a worker on another machine
 
     def fingerprint(self) -> str:
         """Changes whenever the report would."""
         options = {name: value for name, value in self.settings.changed().items() if name != "fail_on"}
-        digest = hashlib.sha256(repr((VERSION, self.formats, self.name, options, self.references)).encode())
+        digest = hashlib.sha256(repr((VERSION, self.formats, self.name, options, self.changes)).encode())
         if isinstance(self.data, Table):
             digest.update(
                 repr((self.data.source.checksum, self.data.columns, self.data.rows.tolist())).encode()
@@ -68,7 +69,10 @@ class Job:
         return replace(self, data=data, settings=settings, carried=None)
 
     def _files(self) -> dict[str, Path]:
-        files = {f"table/{self.data.name}": self.data} if isinstance(self.data, Path) else {}
+        files = {}
+        if isinstance(table := self.data, Path):
+            parts = sorted(path for path in table.rglob("*") if path.is_file()) if table.is_dir() else [table]
+            files = {f"table/{path.relative_to(table.parent).as_posix()}": path for path in parts}
         if logo := self.settings.logo:
             files[f"logo/{logo.name}"] = logo
         if folder := self.settings.template_dir:
@@ -96,7 +100,9 @@ class Outcome:
     chief_warning: str | None = None
     error: str | None = None
     files: list[str] = field(default_factory=list)
-    effects: list[dict[str, Any]] = field(default_factory=list)
+    effects: list[dict[str, Any]] = field(default_factory=list)  # see `summary._line`
+    units: dict[str, str] = field(default_factory=dict)  # of every column
+    is_chance: bool = False
     skipped: bool = False  # it was up to date
 
     @classmethod

@@ -9,19 +9,22 @@ from typing import Any
 
 import pandas as pd
 
+from reportgen.batch.differences import common_changes
 from reportgen.batch.index import summary_table, write_index
-from reportgen.batch.inputs import Input, find_inputs, reference_levels, segment_table, segments
+from reportgen.batch.inputs import Input, find_inputs, segments
 from reportgen.batch.jobs import VERDICTS, Job, Outcome
 from reportgen.batch.ledger import Ledger
 from reportgen.batch.runners import run_locally, run_on_dask
 from reportgen.errors import ReportgenError
 from reportgen.output import REPORT_FORMATS, encodable
+from reportgen.questions.where import narrowed, settings_for, take_rows
 from reportgen.render.page import check_look
-from reportgen.settings import WORDS, Settings
+from reportgen.settings import COLUMNS, WORDS, Settings
 from reportgen.study.build import dropped_rows
 from reportgen.study.target import target_of
 from reportgen.table import load_table
 
+JOINT = " · "  # between the values in a segment's name
 # A job's name, and a way to make the job once there is room for it.
 Plan = list[tuple[str, Callable[[], Job]]]
 
@@ -31,7 +34,7 @@ def analyze_many(
     target: str | None = None,
     *,
     out: str | Path = "reports",
-    by: str | None = None,
+    by: str | Iterable[str] | None = None,
     format: str | Iterable[str] = "pdf,html",
     jobs: int | None = None,
     scheduler: str | None = None,
@@ -40,7 +43,7 @@ def analyze_many(
     progress: Callable[[int, int], None] = lambda done, total: None,
     **options: Any,
 ) -> pd.DataFrame:
-    """Write a report for each table, or each value of `by`, into `out`. Returns the summary, worst first.
+    """Write a report for each table, or each segment of `by`, into `out`. Returns the summary, worst first.
 
     `tables` holds files, folders, patterns or tables in memory; a dict gives them names. A table that
     fails does not raise: its verdict is "failed", and `error` says why.
@@ -54,7 +57,7 @@ def analyze_many(
 def run_batch(
     tables: Any,
     out: Path,
-    by: str | None,
+    by: str | Iterable[str] | None,
     format: str | Iterable[str],
     processes: int | None,
     cluster: Any,
@@ -68,11 +71,10 @@ def run_batch(
     )
     _refuse_bad_usage(settings, formats, processes, options)
     inputs = [replace(given, name=encodable(given.name)) for given in find_inputs(tables, out)]
-    plan = (
-        _by_segment(inputs, by, formats, options)
-        if by
-        else [(i.name, partial(_job, i, formats, options)) for i in inputs]
-    )
+    plan: Plan = [(given.name, partial(_job, given, formats, options)) for given in inputs]
+    columns: list[str] = []
+    if by:
+        plan, columns = _by_segment(inputs, COLUMNS.parse(by), formats, options)
     ledger = Ledger(out, [given.data for given in inputs if isinstance(given.data, Path)])
     outcomes: list[Outcome] = []
     fingerprints: dict[str, str] = {}
@@ -107,7 +109,7 @@ def run_batch(
     outcomes.sort(
         key=lambda outcome: (VERDICTS.index(outcome.verdict), round(outcome.r2 or 0, 9), outcome.name)
     )
-    write_index(outcomes, out, settings, by)
+    write_index(outcomes, out, settings, columns)
     return outcomes
 
 
@@ -138,23 +140,32 @@ def _job(given: Input, formats: tuple[str, ...], options: dict[str, Any]) -> Job
     return Job(given.name, given.key, data, settings, formats)
 
 
-def _by_segment(inputs: list[Input], by: str, formats: tuple[str, ...], options: dict[str, Any]) -> Plan:
+def _by_segment(
+    inputs: list[Input], by: tuple[str, ...], formats: tuple[str, ...], options: dict[str, Any]
+) -> tuple[Plan, list[str]]:
+    """Also gives the columns as the table names them."""
     if len(inputs) > 1:
         raise ReportgenError(f"--by divides one table, but {len(inputs)} were given. Run a batch for each.")
     settings = _settings(inputs[0], options)
-    table = load_table(inputs[0].data, settings)
-    column, references = table.find(by, "by"), reference_levels(table)
-    if column == target_of(table, settings).column:
-        raise ReportgenError(
-            f"{column!r} is the target, so it cannot also divide the table. Choose another --by."
-        )
-    dropped = set(table.rows[dropped_rows(table, settings.drop_rows)])
+    table, settings = narrowed(load_table(inputs[0].data, settings), settings)
+    columns, target = table.find_all(by, "by"), target_of(table, settings).column
+    focus = settings.focus and table.find(settings.focus, "focus")
+    if not columns:
+        raise ReportgenError("Name the column that divides the table with --by.")
+    for name, job_of_it in ((target, "target"), (focus, "focus")):
+        if name in columns:
+            raise ReportgenError(
+                f"{name!r} is the {job_of_it}, so it cannot also divide the table. Choose another --by."
+            )
+    dropped_rows(table, settings.drop_rows)  # a row that is not there is refused once, for all segments
+    changes = common_changes(table, settings, {target, *columns})
 
-    def job(value: str, positions: Any) -> Job:
-        part = segment_table(table, column, value, positions)
-        own = replace(
-            settings, drop_rows=tuple(row for row in part.rows if row in dropped) if dropped else ()
-        )
-        return Job(value, repr((inputs[0].key, column, value)), part, own, formats, references)
+    def job(values: tuple[str, ...], positions: Any) -> Job:
+        name, part = JOINT.join(values), take_rows(table, positions)
+        source = replace(part.source, segment=(",".join(columns), name), rows_outside=0)
+        part = replace(part, source=source, skipped=())
+        key = repr((inputs[0].key, *columns, *values))
+        return Job(name, key, part, settings_for(part, table, settings), formats, changes)
 
-    return [(value, partial(job, value, positions)) for value, positions in segments(table, column).items()]
+    found = segments(table, columns).items()
+    return [(JOINT.join(values), partial(job, values, positions)) for values, positions in found], columns

@@ -50,6 +50,7 @@ def _root(
     epilog=_examples(
         "report sales.csv --target sales",
         "report sales.xlsx --target sales --exclude commission -o sales.pdf",
+        'report orders.csv --target profit --focus discount --what-if "discount<=0.2"',
         'report homes.csv --formula "log(price) ~ . + age^2" --save-model model.json',
     )
 )
@@ -88,7 +89,7 @@ def batch(
     tables: Annotated[list[str], typer.Argument(metavar="TABLE...", help="Files, folders or patterns.")],
     output: Annotated[Path, typer.Option("-o", "--output", metavar="DIR", help="Folder for the reports.")],
     by: Annotated[
-        str | None, typer.Option(metavar="COL", help="A report for each value of this column.")
+        list[str] | None, typer.Option(metavar="COL,...", help="A report for each segment of these columns.")
     ] = None,
     formats: Annotated[str, typer.Option("--format", help="Any of pdf, html, json and xlsx.")] = "pdf,html",
     jobs: Annotated[
@@ -113,7 +114,7 @@ def batch(
 
 
 @app.command(epilog=_examples("predict model.json next_month.csv -o forecast.csv"))
-@takes("Reading")
+@takes("Reading", "lang")
 def predict(
     model: MODEL,
     table: TABLE,
@@ -121,6 +122,7 @@ def predict(
         Path,
         typer.Option("-o", "--output", metavar="FILE", help="A .csv, .tsv, .xlsx, .parquet or .jsonl file."),
     ],
+    explain: Annotated[bool, typer.Option("--explain", help="Add each row's leading reasons.")] = False,
     *,
     options: Options,
 ) -> None:
@@ -133,9 +135,9 @@ def predict(
     refuse_overwriting(output, [Path(table), model])
     with working("Predicting"):
         loaded = load_model(model)
-        rows = loaded.predict_with(table, Settings.of(**options), source_cells=True)
+        rows = loaded.predict_with(table, Settings.of(**options), source_cells=True, with_reasons=explain)
         write_rows(rows, output)
-    show_predictions(rows.iloc[:, -1], loaded.verdict, output)
+    show_predictions(rows.iloc[:, -1 - explain], loaded.verdict, output)
 
 
 @app.command(

@@ -12,14 +12,17 @@ from reportgen.errors import ReportgenError, nearest
 from reportgen.explain.contrasts import Contrast, Move, Operation, Population, contrast_of
 from reportgen.fit import Fit
 from reportgen.spec.variables import UNSEEN, as_levels
+from reportgen.table.text import spell
 
-CHANGE = re.compile(
-    r"(\+|-|−|\*|<=|>=|=|)\s*([-−]?(?:\d[\d,]*\.?\d*|\.\d+)(?:e[+-]?\d+)?)\s*(%?)", re.IGNORECASE
-)
+SIGN = re.compile(r"(<=|>=|[-+*/=]|)\s*(.*)", re.DOTALL)
+NUMBER = re.compile(r"[$€£¥₹]?(-?(?:\d[\d,]*\.?\d*|\.\d+)(?:e[+-]?\d+)?)\s*(%?)", re.IGNORECASE)
+YES_NO = {"yes": "1", "true": "1", "no": "0", "false": "0"}
+LARGEST = 1e100  # the squares in a range overflow not far beyond
 OPERATORS: dict[str, Operation] = {
     "+": "add",
     "-": "add",
     "*": "scale",
+    "/": "scale",
     "<=": "cap",
     ">=": "floor",
     "=": "set",
@@ -42,22 +45,25 @@ class Outcome:
     std_error: float
     before: float  # the average prediction without the change
     relative: float | None  # the change as a share of that
+    notes: tuple[str, ...] = ()  # where it asks more of the data than they have seen
     table: pd.DataFrame | None = field(default=None, repr=False, compare=False)  # a row for each segment
 
     @classmethod
     def of(cls, contrast: Contrast, table: pd.DataFrame | None = None) -> "Outcome":
         change, rows = contrast.change, contrast.weight
-        figures = change.value, change.low, change.high
-        relative = contrast.relative.value if contrast.relative else None
         return cls(
-            *figures,
-            *(rows * own for own in figures),
-            rows,
-            change.std_error,
-            contrast.before,
-            relative,
-            table,
-        )  # type: ignore[call-arg]
+            change=change.value,
+            low=change.low,
+            high=change.high,
+            total=rows * change.value,
+            total_low=rows * change.low,
+            total_high=rows * change.high,
+            rows=rows,
+            std_error=change.std_error,
+            before=contrast.before,
+            relative=contrast.relative.value if contrast.relative else None,
+            table=table,
+        )
 
 
 def what_if(
@@ -72,9 +78,8 @@ def what_if(
     if not after:
         raise ReportgenError('Name a change, as in what_if({"price": "+5%"}).')
     rows = np.ones(len(fit.study), dtype=bool) if rows is None else rows
-    codes, names = (
-        as_levels(fit.study.cells(fit.study.table.find(by, "by"))) if by else (np.zeros(len(rows), int), [""])
-    )
+    by = by and fit.study.table.find(by, "by")
+    codes, names = as_levels(fit.study.cells(by)) if by else (np.zeros(len(rows), int), [""])
     totals: dict[int, list] = {}
     for block in fit.design.blocks():
         population, chosen, own = Population(fit, block), rows[block.rows], codes[block.rows]
@@ -110,24 +115,24 @@ def _column(fit: Fit, name: str) -> str:
 
 
 def _move(fit: Fit, column: str, change: Any) -> Move:
-    variable, kind = fit.recipe.variables[column], fit.study.table.columns[column].kind
-    is_text = isinstance(change, str)
-    found = CHANGE.fullmatch(
-        change.strip() if is_text else f"={float(change)!r}" if pd.api.types.is_number(change) else ""
-    )
-    operation = OPERATORS[found[1].replace("−", "-")] if found else "set"
-    if variable.levels and (operation == "set" or kind != "number"):
+    variable, own = fit.recipe.variables[column], fit.study.table.columns[column]
+    text = f"={float(change)!r}" if pd.api.types.is_number(change) else str(change).strip().replace("−", "-")
+    sign, rest = SIGN.fullmatch(text).groups()  # type: ignore[union-attr]
+    operation = OPERATORS[sign]
+    if variable.levels and (operation == "set" or own.kind != "number"):
         return Move(column, "set", _level(fit, column, change))
-    if kind == "date" and operation == "set":
-        when = pd.to_datetime(pd.Series([change]), errors="coerce")
-        if when.notna().all() and not found:
-            return Move(column, "set", float(variable.read(when)[0]))
-    elif found:
-        value = float(found[2].replace(",", "").replace("−", "-")) * (-1 if found[1] in ("-", "−") else 1)
-        if found[3] and operation == "add":
-            return Move(column, "scale", 1 + value / 100)
-        is_share = found[3] and (operation == "scale" or fit.study.table.columns[column].unit != "%")
-        return Move(column, operation, value / 100 if is_share else value)
+    if own.kind == "date" and operation in ("set", "cap", "floor"):
+        when = pd.to_datetime(pd.Series([rest]), errors="coerce", format="ISO8601", utc=True)
+        if when.notna().all():
+            return Move(column, operation, float(variable.read(when.dt.tz_localize(None))[0]))
+    elif found := NUMBER.fullmatch(YES_NO.get(rest.lower(), rest) if variable.is_flag else rest):
+        value = float(found[1].replace(",", "")) * (-1 if sign == "-" else 1)
+        if found[2] and operation == "add":
+            operation, value = "scale", 1 + value / 100
+        elif found[2] and (operation == "scale" or own.unit != "%"):
+            value /= 100
+        if abs(value) < LARGEST and (sign != "/" or value * LARGEST > 1):
+            return Move(column, operation, 1 / value if sign == "/" else value)
     raise ReportgenError(
         f"Cannot read {change!r} as a change to {column!r}. Give a value to set, or text such as "
         '"+10", "-5%", "*2", "<=0.2" or ">=100".'
@@ -136,19 +141,11 @@ def _move(fit: Fit, column: str, change: Any) -> Move:
 
 def _level(fit: Fit, column: str, value: Any) -> int:
     variable = fit.recipe.variables[column]
-    name = (
-        {"1": "yes", "0": "no", "true": "yes", "false": "no"}.get(str(value).lower(), value)
-        if variable.boolean
-        else value
-    )
-    name = (
-        name.removeprefix("=").strip()
-        if isinstance(name, str)
-        else float(name)
-        if pd.api.types.is_number(name)
-        else name
-    )
+    name = spell(value).strip()
+    name = name if name in variable.levels else name.removeprefix("=").strip()
+    if variable.boolean:
+        name = {"1": "yes", "0": "no"}.get(YES_NO.get(name.lower(), name), name)
     if (code := int(variable.read(pd.Series([name], dtype=object))[0])) == UNSEEN:
-        offer = "" if fit.study.table.columns[column].is_personal else nearest(str(value), variable.levels)
-        raise ReportgenError(f"{column!r} has no level {value!r}. {offer}".strip())
+        offer = "" if fit.study.table.columns[column].is_personal else nearest(name, variable.levels)
+        raise ReportgenError(f"{column!r} has no level {name!r}. {offer}".strip())
     return code

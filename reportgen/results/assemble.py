@@ -14,12 +14,17 @@ from reportgen.checks.advice import joined_remedies
 from reportgen.explain import Collinearity, Effects
 from reportgen.fit import Fit
 from reportgen.fit.summary import summarize
+from reportgen.questions.focus import focus_of
+from reportgen.questions.scenario_text import parse_scenario
+from reportgen.questions.what_if import what_if_record
 from reportgen.results import records
 from reportgen.results.columns import data_record
 from reportgen.results.command import report_command
 from reportgen.results.plain import FORMAT
+from reportgen.results.rows import Ranking
 from reportgen.spec.terms import spell
 from reportgen.study import Study
+from reportgen.table import Table
 from reportgen.validate import Accuracy, assess
 from reportgen.validate.accuracy import assess_on_split
 from reportgen.validate.chances import calibration, gains
@@ -28,7 +33,8 @@ from reportgen.version import VERSION
 LIBRARIES = ("statsmodels", "pandas", "numpy", "scipy")
 
 
-def results_of(analysis: Analysis, plain: Fit | None) -> records.Results:
+def results_of(analysis: Analysis, plain: Fit | None, table: Table) -> records.Results:
+    """`table` has the study's rows as they were read."""
     evidence, study = analysis.evidence, analysis.evidence.study
     model, source = model_record(evidence.fit, evidence.collinearity), study.table.source
     remedies = joined_remedies(analysis.findings)
@@ -41,9 +47,15 @@ def results_of(analysis: Analysis, plain: Fit | None) -> records.Results:
         model=model,
         accuracy=_accuracy(evidence),
         drivers=evidence.drivers.told,
+        focus=focus_of(evidence.effects, evidence.drivers, plain, evidence.settings),
+        what_if=[
+            what_if_record(evidence.fit, evidence.drivers, table, parse_scenario(text, study.table))
+            for text in evidence.settings.what_if
+        ],
+        standouts=Ranking(analysis).standouts(),
         findings=analysis.findings,
         refinement=_refinement(analysis, model.formula),
-        plain=plain and _plain(plain, evidence, model),
+        plain=_plain(plain, evidence, model) if plain else None,
         comparison=_comparison(analysis),
         saved_model=_saved(analysis),
         advice=records.Advice(remedies, report_command(source, evidence.settings, remedies))
@@ -174,7 +186,7 @@ def _accuracy(evidence: Evidence) -> records.AccuracyRecord:
         suspects=evidence.suspects,
         has_proven_leak=evidence.has_proven_leak,
         without_suspects=_scores(evidence.honest) if evidence.suspects else None,
-        new_groups=new_groups and replace(new_groups, optimism=evidence.optimism).expected,
+        new_groups=replace(new_groups, optimism=evidence.optimism).expected if new_groups else None,
     )
 
 

@@ -14,7 +14,11 @@ LISTED_LEVELS = 200
 
 def source_record(table: Table) -> dict[str, Any]:
     source = {name: value for name, value in vars(table.source).items() if name != "path"}
-    return {"source": source, "rows_read": len(table.rows), "skipped": table.skipped}
+    return {
+        "source": source,
+        "rows_read": len(table.rows) + table.source.rows_outside,
+        "skipped": table.skipped,
+    }
 
 
 def data_record(fit: Fit, refinement: Refinement | None) -> DataRecord:
@@ -27,6 +31,7 @@ def data_record(fit: Fit, refinement: Refinement | None) -> DataRecord:
     )
     return DataRecord(
         **source_record(table),
+        where=table.source.where,
         rows_used=len(study),
         dropped_rows=table.rows[study.dropped].tolist(),
         sample_rows=len(study.sample),

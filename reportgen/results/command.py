@@ -18,7 +18,8 @@ def flag(name: str, value: Any) -> str:
         return " ".join(flag(name, f"{key}={text}") for key, text in value.items())
     if isinstance(value, list | tuple):
         items = [str(item) for item in value]
-        if len(items) > 1 and any("," in item for item in items):
+        is_joined = name not in OPTIONS or OPTIONS[name]["kind"].is_joined
+        if len(items) > 1 and (any("," in item for item in items) or not is_joined):
             return " ".join(flag(name, item) for item in items)
         value = ",".join(items)
     # A report leaves the building, so a path shows only its last name.

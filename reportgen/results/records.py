@@ -6,6 +6,9 @@ from typing import Any
 
 from reportgen.explain import Driver
 from reportgen.findings import Finding, Verdict
+from reportgen.questions.focus import Focus
+from reportgen.questions.what_if import WhatIf
+from reportgen.results.rows import Standouts
 from reportgen.table import Skipped
 from reportgen.validate import Score
 from reportgen.validate.accuracy import Expected
@@ -31,7 +34,7 @@ class ColumnRecord:
     filled_down: int
     merged: dict[str, list[str]]
     is_estimated: bool  # its blanks were filled in
-    # For a category in the model: its count of levels, and up to `LISTED_LEVELS` of them, the reference first.
+    # For a category in the model: its count of levels, and the levels if they are few, the reference first.
     level_count: int | None = None
     levels: tuple[str, ...] | None = None
     pooled: int | None = None
@@ -49,6 +52,7 @@ class DataRecord:
     source: dict[str, Any]
     rows_read: int
     skipped: tuple[Skipped, ...]
+    where: str | None
     rows_used: int
     dropped_rows: list[Hashable]
     sample_rows: int
@@ -215,6 +219,9 @@ class Results:
     model: ModelRecord
     accuracy: AccuracyRecord
     drivers: list[Driver]
+    focus: Focus | None
+    what_if: list[WhatIf]
+    standouts: Standouts | None
     findings: list[Finding]
     refinement: RefinementRecord | None
     plain: PlainRecord | None

@@ -1,0 +1,169 @@
+"""A scheme as one difference in differences, and whether its groups moved together before it."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from reportgen.fit import Estimate, Fit
+from reportgen.questions.changes import Change
+from reportgen.questions.refits import refit, unused_name, with_columns
+from reportgen.questions.rollout import Rollout, find_rollout, restating
+from reportgen.questions.where import matching
+from reportgen.spec import ModelSpec, Part
+from reportgen.study import Study
+from reportgen.study.roles import MIN_GROUPS
+from reportgen.study.study import ranks
+
+OFF = "off"
+STAGES = 6  # where groups start at different dates, each stretch since the start has an effect of its own
+CHART_PERIODS = 60
+SLIGHT_DRIFT = 0.25  # share of the effect; an earlier drift that would make less of it changes no decision
+
+
+@dataclass(frozen=True)
+class Averages:
+    """The target in the groups that were reached, and in the others."""
+
+    when: Any
+    reached: float
+    others: float
+
+
+@dataclass(frozen=True)
+class Scheme:
+    group: str
+    time: str | None  # None: only the option `after` tells the periods apart
+    start: Any  # the first date at which it was on
+    is_staggered: bool
+    groups_reached: int
+    other_groups: int
+    before: Averages
+    after: Averages
+    course: list[Averages]
+    drift: Estimate | None  # the difference that the groups' earlier trends alone would have made
+    moved_together: bool | None  # None: there is only one period before
+
+
+@dataclass(frozen=True, eq=False)
+class Panel:
+    """The report's model, with a level for each group and each period in place of its own terms for them."""
+
+    source: Fit
+    rollout: Rollout
+
+    @classmethod
+    def of(cls, fit: Fit, after: str | None) -> "Panel | None":
+        study = fit.study
+        rows = matching(study.table, after, "after")[study.positions] if after else None
+        rollout = find_rollout(study, rows) if study.focus else None
+        return panel if rollout and (panel := cls(fit, rollout)).effect else None
+
+    @cached_property
+    def names(self) -> dict[str, str]:
+        return {job: unused_name(self.source.study, job) for job in ("scheme", "group", "period", "lead")}
+
+    @property
+    def change(self) -> Change:
+        return Change(self.names["scheme"], "scheme", reference=OFF)
+
+    @cached_property
+    def fit(self) -> Fit | None:
+        return self.fit_like(self.source.spec)
+
+    @cached_property
+    def effect(self) -> Estimate | None:
+        contrast = self.change.contrast(self.fit) if self.fit else None
+        return contrast.change if contrast else None
+
+    def fit_like(self, spec: ModelSpec, job: str = "scheme", rows: np.ndarray | None = None) -> Fit | None:
+        rows = self.rollout.has_comparison if rows is None else rows
+        spec = spec.without(restating(self.source.study, self.rollout, spec.columns))
+        spec = replace(
+            spec,
+            terms=((Part(self.names[job]),), *spec.terms),
+            absorbed=(self.names["group"], self.names["period"], *spec.absorbed),
+            intercept=True,
+        )
+        return refit(self._study, spec, self.source.errors, np.flatnonzero(rows))
+
+    @cached_property
+    def _study(self) -> Study:
+        rollout, names, source = self.rollout, self.names, self.source.study
+        since = np.where(rollout.is_on, rollout.periods - rollout.start, 0).astype(int)
+        stages = STAGES if self._is_staggered else 1
+        stage = np.where(rollout.is_on, 1 + since * stages // (since.max() + 1), 0)
+        added = {
+            names["scheme"]: pd.Categorical.from_codes(stage, [OFF, *(f"on {i}" for i in range(stages))]),
+            names["group"]: pd.Categorical(rollout.groups.astype(str)),
+            names["period"]: pd.Categorical(rollout.periods.astype(str)),
+            names["lead"]: rollout.is_reached * (rollout.periods + 0.5),
+        }
+        groups = ranks(rollout.groups) if rollout.groups.max() + 1 >= MIN_GROUPS else source.groups
+        study = with_columns(source, added)
+        return replace(
+            study, focus=names["scheme"], group=names["group"], groups=groups, time=names["period"],
+            periods=rollout.periods,
+        )  # fmt: skip
+
+    @property
+    def _is_staggered(self) -> bool:
+        return bool(np.ptp(self.rollout.start[self.rollout.is_reached]))
+
+    @cached_property
+    def drift(self) -> Estimate | None:
+        """From the rows that the scheme had not touched: the gap in trend, carried from before to after."""
+        rollout = self.rollout
+        before, after = (
+            rollout.is_reached & own & rollout.has_comparison for own in (~rollout.is_on, rollout.is_on)
+        )
+        if len(np.unique(rollout.periods[before])) < 2:
+            return None
+        rows = ~rollout.is_on & (rollout.periods <= rollout.periods[before].max())
+        if not (fit := self.fit_like(self.source.spec, "lead", rows)):
+            return None
+        span = float(rollout.periods[after].mean() - rollout.periods[before].mean())
+        lead = Change(self.names["lead"], "step", span)
+        contrast = lead.contrast(fit, lead.totals(fit, np.flatnonzero(before[rows])))
+        return contrast.change if contrast else None
+
+    @property
+    def moved_together(self) -> bool | None:
+        if not (self.drift and self.effect):
+            return None
+        return not self.drift.is_clear or abs(self.drift.value) < SLIGHT_DRIFT * abs(self.effect.value)
+
+    def record(self) -> Scheme:
+        rollout, study = self.rollout, self.source.study
+        when = study.cells(rollout.time) if rollout.time else pd.Series(rollout.periods)
+        weights = np.ones(len(study)) if study.weights is None else study.weights
+
+        def averages(rows: np.ndarray) -> Averages:
+            sides = (rows & rollout.is_reached, rows & ~rollout.is_reached)
+            means = (
+                np.average(study.actual[own], weights=weights[own]) if own.any() else np.nan for own in sides
+            )
+            return Averages(
+                when.iloc[np.flatnonzero(rows)[rollout.periods[rows].argmin()]], *map(float, means)
+            )
+
+        first = int(rollout.start.min())
+        # Neighbouring periods are joined outwards from the start, so that no point straddles it.
+        points = (rollout.periods - first) // -(-(rollout.periods.max() + 1) // CHART_PERIODS)
+        after = averages((points >= 0) & rollout.has_comparison)
+        reached = len(np.unique(rollout.groups[rollout.is_reached]))
+        return Scheme(
+            group=rollout.group,
+            time=rollout.time or None,
+            start=after.when,
+            is_staggered=self._is_staggered,
+            groups_reached=reached,
+            other_groups=len(np.unique(rollout.groups)) - reached,
+            before=averages(points < 0),
+            after=after,
+            course=[averages(points == point) for point in np.unique(points)],
+            drift=self.drift,
+            moved_together=self.moved_together,
+        )

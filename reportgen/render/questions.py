@@ -1,0 +1,112 @@
+"""The answers to a user's questions in words: an effect's figures, how steady it is, and a row's reasons."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+from markupsafe import Markup
+
+from reportgen.render import numbers
+from reportgen.render.text import printable
+from reportgen.render.wording import Words
+from reportgen.results.rows import Reason
+
+Record = Mapping[str, Any]
+IN_WORDS = 3  # reasons for a row
+UNSTEADY = 3  # figures that disagree, in one sentence
+
+
+@dataclass(frozen=True)
+class Answers:
+    """The helpers that the sentences and sections of questions use."""
+
+    words: Words
+    in_percent: bool
+
+    @classmethod
+    def added_to(cls, words: Words, focus: Record | None) -> "Answers":
+        answers = cls(words, bool(focus and focus["in_percent"]))
+        helpers = ("told", "signed", "signed_total", "steadiness", "reason")
+        words.context |= {name: getattr(answers, name) for name in helpers}
+        return answers
+
+    def estimate(self, effect: Record) -> tuple[Record, bool]:
+        """The figure that tells an effect, and whether it is a share."""
+        is_relative = self.in_percent and effect["relative"] is not None
+        return effect["relative" if is_relative else "estimate"], is_relative
+
+    def told(self, effect: Record) -> dict[str, Any]:
+        """Its `gap`, with the signed ends of its range as `least` and `most`."""
+        estimate, is_relative = self.estimate(effect)
+        gap = self.words.gap(estimate, is_relative)
+        ends = {"least": "low", "most": "high"}
+        return gap | {name: _sign(estimate[end]) + gap[end] for name, end in ends.items()}
+
+    def signed(self, value: float, is_relative: bool = False) -> str:
+        return self.words.gap(dict.fromkeys(("value", "low", "high"), value), is_relative)["signed"]
+
+    def signed_total(self, value: float) -> str:
+        """A total of chances is a count of cases."""
+        return _sign(value) + self.words.amount(abs(value))
+
+    def steadiness(self, steadiness: Record) -> Markup:
+        say, variants = self.words.say, steadiness["variants"]
+        if steadiness["holds"]:
+            ways = list(dict.fromkeys(say("focus.variant", v=own, each=True) for own in variants))
+            low, high = (self.signed(steadiness[end], self.in_percent) for end in ("low", "high"))
+            return say("focus.steady", low=low, high=high, ways=ways)
+        ways = [
+            say(
+                "focus.is",
+                figure=self.told(own["effect"])["signed"],
+                way=say("focus.variant", v=own, each=False),
+            )
+            for own in variants
+            if not own["agrees"]
+        ]
+        return say("focus.unsteady", ways=ways[:UNSTEADY])
+
+    def reason(self, reason: Record) -> str:
+        return _what(self.words, reason["column"], reason["value"])
+
+
+def reasons_in_words(words: Words, rows: Sequence[Sequence[Reason]], is_chance: bool) -> list[str]:
+    """From plain patterns, since a template for each row would take longer than the prediction."""
+    raises, lowers, joint = (words.sentences[f"reasons.{key}"] for key in ("raises", "lowers", "joint"))
+    unit = words.text("units.points") if is_chance else words.units.get(words.target)
+
+    def told(reason: Reason) -> str:
+        size = (
+            numbers.number(100 * abs(reason.amount), 2) if is_chance else numbers.number(abs(reason.amount))
+        )
+        pattern = raises if reason.amount > 0 else lowers
+        return pattern.format(
+            what=_what(words, reason.column, reason.value), size=numbers.with_unit(size, unit)
+        )
+
+    return [joint.join(map(told, reasons[:IN_WORDS])) for reasons in rows]
+
+
+def answer_tables(report: Record) -> dict[str, pd.DataFrame]:
+    """The workbook's sheets of segments and scenarios, where there are any."""
+    segments = [
+        {"column": own["column"], "segment": segment["name"], "rows": segment["rows"]}
+        | {key: segment["effect"]["estimate"][key] for key in ("value", "low", "high") if segment["effect"]}
+        for own in (report["focus"] or {}).get("segments", ())
+        for segment in own["segments"]
+    ]
+    figures = ["scenario", "rows", "change", "low", "high", "total", "total_low", "total_high"]
+    tables = {"segments": pd.DataFrame(segments), "what_if": pd.DataFrame(report["what_if"], columns=figures)}
+    return {name: table for name, table in tables.items() if len(table)}
+
+
+def _what(words: Words, column: str, value: float | str | None) -> str:
+    if value is None:
+        return words.label(column)
+    shown = printable(value) if isinstance(value, str) else words.exact(value, column, 5)
+    return words.sentences["reasons.what"].format(column=words.label(column), value=shown)
+
+
+def _sign(value: float) -> str:
+    return "+" if value > 0 else numbers.MINUS if value else ""
