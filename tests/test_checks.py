@@ -169,7 +169,7 @@ FAULTS = {
 
 
 def test_every_check_has_a_planted_fault():
-    assert set(CHECKS) - set(FAULTS) == {"leakage.search"}
+    assert set(CHECKS) - set(FAULTS) == {"leakage.search", "data.total", "confounding.trend"}  # tested apart
 
 
 @pytest.mark.parametrize("lang", ["en", "zh"])

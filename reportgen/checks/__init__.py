@@ -15,6 +15,8 @@ from reportgen.checks import (
     residuals,
     shapes,
     splits,
+    totals,
+    trends,
 )
 from reportgen.checks.evidence import Evidence
 from reportgen.errors import ReportgenError, nearest
@@ -28,6 +30,8 @@ CHECKS: dict[str, tuple[Callable[[Evidence], list[Finding]], Needs]] = {
     "leakage.search": (leakage.leaks, "table"),
     "accuracy.baseline": (accuracy.baseline, "honest"),
     "data.placeholder": (data.placeholders, "table"),
+    "data.total": (totals.total_level, "table"),
+    "confounding.trend": (trends.earlier_trend, "misses"),
     "confounding.group": (shapes.group, "misses"),
     "confounding.season": (shapes.season, "misses"),
     "data.left_out": (left_out.left_out, "misses"),
