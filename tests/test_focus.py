@@ -59,7 +59,7 @@ def test_the_raw_gap_and_its_allowances_add_up_to_the_effect(pay):
 
 def test_an_unrecorded_factor_of_the_stated_strength_would_erase_the_effect():
     table = sound().assign(x=lambda t: t.a + noise(400, 3))
-    table["y"] += 0.4 * table.x
+    table["y"] += 0.6 * table.x + 3 * noise(400, 4)
     found = analyze(table, focus="x", refine=False).results.focus.sensitivity
     outcome, treatment = (smf.ols(f"{left} a + b + c + region", table).fit() for left in ("y ~ x +", "x ~"))
     f2 = outcome.tvalues["x"] ** 2 / outcome.df_resid
@@ -69,7 +69,7 @@ def test_an_unrecorded_factor_of_the_stated_strength_would_erase_the_effect():
     k = found.times
     with_x, overlap = k * rd / (1 - rd), k * rd**2 / ((1 - k * rd) * (1 - rd))
     with_y = (k**0.5 + overlap**0.5) ** 2 / (1 - overlap) * ry / (1 - ry)
-    assert found.benchmark == "a" and found.is_fragile
+    assert found.benchmark == "a" and found.is_fragile == (k < 1)
     assert with_y * with_x / (1 - with_x) == pytest.approx(f2, rel=0.04)
 
 

@@ -142,7 +142,7 @@ def test_rows_are_judged_by_fits_that_did_not_see_them(listings):
 
 def test_the_workbook_lists_every_row_for_sorting(listings):
     content = listings[1].encoded("xlsx")
-    sheet = pd.read_excel(io.BytesIO(content), "Rows")
+    sheet = pd.read_excel(io.BytesIO(content), "Rows", engine="openpyxl")
     assert len(sheet) == 400 and sheet.gap.is_monotonic_increasing and sheet.id[0] == "F-3"
     assert sheet.reasons.str.contains("(?:raises|lowers) it by").all()
     assert openpyxl.load_workbook(io.BytesIO(content))["Rows"].auto_filter.ref

@@ -1,4 +1,4 @@
-"""Write marginaleffects_reference.json: `pip install marginaleffects`, then run this file."""
+"""Write marginaleffects_reference.json: `pip install marginaleffects "polars<2"`, then run this file."""
 
 import json
 from importlib.metadata import version
@@ -26,11 +26,11 @@ MODELS = {
     ),
     "logit": ("member ~ education * gender + experience", "member ~ education * gender + experience"),
 }
-# What marginaleffects is asked, and the same as a scenario.
+# What marginaleffects is asked, and the same as a scenario. It centres a step on each row's value.
 QUESTIONS = [
-    ({"education": 1}, None, "education+1"),
+    ({"education": 1}, None, "education+0.5 against education-0.5"),
     ({"gender": ["male", "female"]}, None, "gender=female against gender=male"),
-    ({"education": 1}, "gender", "education+1"),
+    ({"education": 1}, "gender", "education+0.5 against education-0.5"),
 ]
 
 
