@@ -39,6 +39,7 @@ def to_workbook(sheets: Mapping[str, pd.DataFrame]) -> bytes:
                         sheet.write(row, place, cell, hours if isinstance(cell, time | timedelta) else None)
                 sheet.set_column(place, place, min(max(len(str(cell)) for cell in column[:50]) + 2, 60))
             sheet.freeze_panes(1, 0)
+            sheet.autofilter(0, 0, len(frame), max(len(columns) - 1, 0))
     return out.getvalue()
 
 
