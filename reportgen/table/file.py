@@ -14,7 +14,7 @@ import pyarrow as pa
 
 from reportgen.errors import ReportgenError
 
-Given = str | os.PathLike[str] | IO[Any]
+Given = str | os.PathLike[str] | IO[Any] | io.IOBase
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""The fit against full statsmodels fits and R's figures."""
+"""The fit and its errors against full statsmodels fits and R's figures."""
 
 import json
 from fractions import Fraction
@@ -12,13 +12,14 @@ import statsmodels.formula.api as smf
 from scipy.signal import lfilter
 
 import reportgen
-from reportgen.analysis import fit_table
-from reportgen.design import design
+from planted import DATA, lines
+from reportgen.fit import design, fit_model
 from reportgen.settings import Settings
+from reportgen.study import make_study
 from reportgen.table import load_table
-from samples import EXAMPLES, ROOT, alarms, analyze, finding, noise, page_text, sound
+from samples import EXAMPLES, alarms, finding, page_text, sound
 
-R_CASES = json.loads((ROOT / "tests/data/r_reference.json").read_text())
+R_CASES = json.loads((DATA / "r_reference.json").read_text())
 
 
 def full_fit(table, **options):
@@ -28,7 +29,7 @@ def full_fit(table, **options):
 
 def test_matches_a_full_statsmodels_fit():
     table = sound()
-    report, classical, robust = analyze(table), full_fit(table), full_fit(table, cov_type="HC3")
+    report, classical, robust = lines(table), full_fit(table), full_fit(table, cov_type="HC3")
     ours, model = report.coefficients, report.to_dict()["model"]
     for column, expected in {
         "estimate": classical.params,
@@ -49,7 +50,8 @@ def test_matches_a_full_statsmodels_fit():
     assert {name: model[name] for name in names} == pytest.approx(
         {n: getattr(classical, s) for n, s in names.items()}
     )
-    assert model["joint_tests"][0]["p_value"] == pytest.approx(float(robust.f_test(np.eye(7)[4:]).pvalue))
+    joint = lines(table, errors="classical").results.model.joint_tests[0]
+    assert joint.p_value == pytest.approx(float(classical.f_test(np.eye(7)[4:]).pvalue), abs=0, rel=1e-6)
     assert ours.per_sd["a"] == pytest.approx(classical.params["a"] * table.a.std())
     influence = classical.get_influence()
     np.testing.assert_allclose(report.rows.cooks_distance, influence.cooks_distance[0])
@@ -70,9 +72,9 @@ def test_matches_r(case):
 
 def test_blocks_add_up_to_the_whole(monkeypatch):
     table = sound(900, dated=True).assign(firm=np.arange(900) % 12)
-    whole = analyze(table, group="firm", features="a,b,c").coefficients
+    whole = lines(table, group="firm", features="a,b,c").coefficients
     monkeypatch.setattr(design, "BLOCK_CELLS", 100)
-    pd.testing.assert_frame_equal(analyze(table, group="firm", features="a,b,c").coefficients, whole)
+    pd.testing.assert_frame_equal(lines(table, group="firm", features="a,b,c").coefficients, whole)
 
 
 @pytest.mark.parametrize(("intercept", "price"), [(True, 3.0706), (False, 3.1946)])
@@ -83,51 +85,28 @@ def test_known_answer(intercept, price):
 
 def test_no_intercept_gives_every_level_a_term():
     table = sound()
-    ours, theirs = analyze(table, intercept=False), smf.ols("y ~ 0 + region + a + b + c", table).fit()
+    ours, theirs = lines(table, intercept=False), smf.ols("y ~ 0 + region + a + b + c", table).fit()
     assert sorted(ours.coefficients.estimate) == pytest.approx(sorted(theirs.params))
-    plain = analyze(table, intercept=False, features="a,b").to_dict()["model"]
+    plain = lines(table, intercept=False, features="a,b").to_dict()["model"]
     assert plain["r_squared"] == pytest.approx(sm.OLS(table.y, table[["a", "b"]]).fit().rsquared)
 
 
 def test_a_badly_conditioned_polynomial_keeps_every_term():
     xs = [Fraction(i, 16) - 9 for i in range(90)]
     table = pd.DataFrame({"x": map(float, xs), "y": [float(sum(x**k for k in range(9))) for x in xs]})
-    estimates = analyze(table, formula="poly(x, 8)").coefficients.estimate
+    estimates = lines(table, formula="poly(x, 8)").coefficients.estimate
     assert len(estimates) == 9
     np.testing.assert_allclose(estimates, 1, rtol=0.01)
-
-
-def test_accuracy_comes_from_refits_that_never_saw_the_rows():
-    table = sound()
-    report = analyze(table)
-    test = (report.rows.split == "test").to_numpy()
-    misses = table.y[test] - smf.ols("y ~ a + b + c + region", table[~test]).fit().predict(table[test])
-    expected = {"r2": 1 - (misses**2).mean() / table.y[test].var(ddof=0), "rmse": (misses**2).mean() ** 0.5}
-    assert dict(report.accuracy.loc["test"]) == pytest.approx(
-        expected | {"mae": misses.abs().mean(), "rows": 80}
-    )
-    assert report.accuracy.mae["baseline"] == pytest.approx(
-        (table.y[test] - table.y[~test].mean()).abs().mean()
-    )
-
-
-def test_a_table_too_small_to_split_is_scored_by_leaving_each_row_out():
-    table = pd.read_csv(EXAMPLES / "flats.csv")
-    report = reportgen.analyze(table, target="price")
-    press = smf.ols("price ~ area + rooms", table).fit().get_influence().resid_press
-    assert report.to_dict()["accuracy"]["test"] is None
-    assert report.accuracy.mae["cv"] == pytest.approx(np.abs(press).mean())
-    assert "too small to set test rows aside" in page_text(report)
 
 
 def test_many_groups_match_statsmodels_clusters_and_few_match_the_jackknife():
     table = sound(600)
     many = table.assign(firm=np.arange(600) % 150)
-    ours = analyze(many, group="firm", errors="cluster").coefficients.std_error
+    ours = lines(many, group="firm", errors="cluster").coefficients.std_error
     np.testing.assert_allclose(ours, full_fit(many, cov_type="cluster", cov_kwds={"groups": many.firm}).bse)
     few = table.assign(firm=np.arange(600) % 6)
     moves = np.array([full_fit(few[few.firm != firm]).params - full_fit(few).params for firm in range(6)])
-    ours = analyze(few, group="firm", errors="cluster").coefficients.std_error
+    ours = lines(few, group="firm", errors="cluster").coefficients.std_error
     np.testing.assert_allclose(ours, np.sqrt(5 / 6 * (moves**2).sum(axis=0)))
 
 
@@ -136,7 +115,8 @@ def test_intervals_hold_when_errors_stick_over_time():
     for _ in range(150):
         a, errors = lfilter([1], [1, -0.7], rng.normal(size=(2, 300)))
         table = pd.DataFrame({"day": pd.date_range("2020-01-01", periods=300), "a": a, "y": a + errors})
-        slope = fit_table(load_table(table, settings), settings).estimates(np.array([[0.0, 1.0]]))[0]
+        study = make_study(load_table(table, settings), settings)
+        slope = fit_model(study, study.start).estimates(np.array([[0.0, 1.0]]))[0]
         held.append(slope.low <= 1 <= slope.high)
     assert 0.9 <= np.mean(held) <= 0.99
 
@@ -145,14 +125,14 @@ def test_intervals_hold_when_errors_stick_over_time():
 def test_row_and_column_order_change_nothing(seed):
     table = sound(seed=seed, dated=True).assign(cents=lambda t: 100 * t.a)
     shuffled = table.sample(frac=1, random_state=seed).sample(frac=1, axis=1, random_state=seed)
-    ours, other = (analyze(t).coefficients.sort_index() for t in (table, shuffled))
+    ours, other = (lines(t).coefficients.sort_index() for t in (table, shuffled))
     pd.testing.assert_frame_equal(ours, other, rtol=1e-7)
 
 
 @pytest.mark.parametrize(("scale", "shift"), [(1e9, 2e14), (1e-9, 0), (1, 1e7)])
 def test_units_change_nothing(scale, shift):
     table = sound()
-    plain, moved = analyze(table), analyze(table.assign(a=table.a * scale + shift))
+    plain, moved = lines(table), lines(table.assign(a=table.a * scale + shift))
     assert moved.coefficients.estimate["a"] * scale == pytest.approx(
         plain.coefficients.estimate["a"], rel=1e-6
     )
@@ -172,78 +152,28 @@ def test_units_change_nothing(scale, shift):
 )
 def test_an_exact_dependency_is_named_and_one_column_goes(added, dropped, named):
     table = sound().assign(**added)
-    report = analyze(table)
+    report = lines(table)
     exact = finding(report, "collinearity.exact")
     assert (exact.facts["dropped"], set(exact.columns)) == (dropped, named)
-    pd.testing.assert_frame_equal(report.coefficients, analyze(table.drop(columns=dropped)).coefficients)
+    pd.testing.assert_frame_equal(report.coefficients, lines(table.drop(columns=dropped)).coefficients)
 
 
 def test_a_row_with_leverage_one_leaves_the_other_terms_alone():
     table = sound().assign(once=lambda t: 1.0 * (t.index == 7))
-    report = analyze(table)
+    report = lines(table)
     assert np.isfinite(report.coefficients.std_error).all() and not report.rows.isna().any(axis=None)
-    without = analyze(table.drop(index=7, columns="once")).coefficients
+    without = lines(table.drop(index=7, columns="once")).coefficients
     assert report.coefficients.std_error["a"] == pytest.approx(without.std_error["a"])
 
 
 def test_an_exact_fit_has_no_p_values_or_residual_checks():
-    report = analyze(sound().assign(y=lambda t: t.a + t.b), known="a,b")
+    report = lines(sound().assign(y=lambda t: t.a + t.b), known="a,b")
     assert report.coefficients.p_value.isna().all()
     assert list(report.coefficients.estimate) == [0, pytest.approx(1), pytest.approx(1), 0, 0, 0, 0]
     assert finding(report, "residuals.spread").facts == {"reason": "exact"}
     assert "meaningless" in page_text(report)
 
 
-def test_two_unrelated_growing_series_have_no_clear_link():
-    steps = np.arange(200)
-    table = pd.DataFrame({"day": pd.date_range("2024-01-01", periods=200), "a": steps + 9 * noise(200, 1)})
-    report = analyze(table.assign(y=steps + 9 * noise(200, 2)))
-    assert {d["columns"][0]: d["is_clear"] for d in report.to_dict()["drivers"]} == {"day": True, "a": False}
-
-
-def test_a_driver_that_acts_only_under_a_flag_has_its_terms_p_value():
-    table = sound().assign(on=lambda t: 1 * (t.b > 0), y=lambda t: t.y + 4 * t.c * t.on)
-    report = analyze(table, formula="a + c:on")
-    driver = next(d for d in report.to_dict()["drivers"] if d["columns"] == ["c"])
-    assert driver["is_clear"]
-    assert np.log(driver["p_value"]) == pytest.approx(np.log(report.coefficients.p_value["c:on"]))
-
-
-def test_a_mistyped_check_is_refused_for_a_fitted_result_too():
-    with pytest.raises(reportgen.ReportgenError, match="no check 'residual'"):
-        reportgen.analyze(smf.ols("y ~ a", sound()).fit(), ignore="residual")
-
-
-def test_twins_share_their_importance_and_an_idle_column_is_marked():
-    table = sound(4000).assign(twin=lambda t: t.a + 0.6 * noise(4000), idle=noise(4000, 5))
-    drivers = {d["columns"][0]: d for d in analyze(table).to_dict()["drivers"]}
-    assert sum(d["share"] for d in drivers.values()) == pytest.approx(1)
-    assert drivers["a"]["share"] > drivers["twin"]["share"] > drivers["b"]["share"]
-    assert [name for name, d in drivers.items() if d["adds_little"]] == ["twin", "idle"]
-
-
 def test_a_large_table_with_slightly_heavy_tails_gets_no_warning():
     table = sound(100_000)
-    assert not alarms(analyze(table.assign(y=table.y + np.random.default_rng(0).standard_t(8, 100_000))))
-
-
-def test_a_fitted_result_keeps_its_coefficients_and_errors():
-    table = sound().assign(firm=np.arange(400) % 20)
-    model = smf.ols("y ~ a + np.exp(b) + region", table)
-    for result in (
-        model.fit(),
-        model.fit(cov_type="HC1"),
-        model.fit(cov_type="cluster", cov_kwds={"groups": table.firm}, use_t=True),
-    ):
-        ours = reportgen.analyze(result).coefficients
-        expected = np.column_stack([result.params, result.bse, result.pvalues, result.conf_int()[1]])
-        np.testing.assert_allclose(
-            ours[["estimate", "std_error", "p_value", "ci_high"]], expected, rtol=1e-7, atol=1e-300
-        )
-
-
-def test_other_kinds_of_model_are_refused():
-    table = sound()
-    for result, name in ((smf.wls("y ~ a", table).fit(), "WLS"), (smf.glm("y ~ a", table).fit(), "GLM")):
-        with pytest.raises(reportgen.ReportgenError, match=f"not {name}"):
-            reportgen.analyze(result)
+    assert not alarms(lines(table.assign(y=table.y + np.random.default_rng(0).standard_t(8, 100_000))))

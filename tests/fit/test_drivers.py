@@ -1,0 +1,31 @@
+"""Which columns are called drivers, and their shares."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from planted import lines
+from samples import noise, sound
+
+
+def test_two_unrelated_growing_series_have_no_clear_link():
+    steps = np.arange(200)
+    table = pd.DataFrame({"day": pd.date_range("2024-01-01", periods=200), "a": steps + 9 * noise(200, 1)})
+    report = lines(table.assign(y=steps + 9 * noise(200, 2)))
+    assert {d["columns"][0]: d["is_clear"] for d in report.to_dict()["drivers"]} == {"day": True, "a": False}
+
+
+def test_a_driver_that_acts_only_under_a_flag_has_its_terms_p_value():
+    table = sound().assign(on=lambda t: 1 * (t.b > 0), y=lambda t: t.y + 4 * t.c * t.on)
+    report = lines(table, formula="a + c:on")
+    driver = next(d for d in report.to_dict()["drivers"] if d["columns"] == ["c"])
+    assert driver["is_clear"]
+    assert np.log(driver["p_value"]) == pytest.approx(np.log(report.coefficients.p_value["c:on"]))
+
+
+def test_twins_share_their_importance_and_an_idle_column_is_marked():
+    table = sound(4000).assign(twin=lambda t: t.a + 0.6 * noise(4000), idle=noise(4000, 5))
+    drivers = {d["columns"][0]: d for d in lines(table).to_dict()["drivers"]}
+    assert sum(d["share"] for d in drivers.values()) == pytest.approx(1)
+    assert drivers["a"]["share"] > drivers["twin"]["share"] > drivers["b"]["share"]
+    assert [name for name, d in drivers.items() if d["adds_little"]] == ["twin", "idle"]
