@@ -19,15 +19,18 @@ from reportgen.output import refuse_overwriting
 from reportgen.questions.scenario_text import TypedScenario, parse_scenario
 from reportgen.questions.what_if import ask
 from reportgen.questions.where import narrowed
+from reportgen.render.charts.catalogue import report_charts
 from reportgen.render.charts.shapes import Chart
 from reportgen.render.document import Document
 from reportgen.render.page import check_look
 from reportgen.render.questions import Answers, answer_tables, reasons_in_words
 from reportgen.render.wording import Words
 from reportgen.results.assemble import results_of
+from reportgen.results.chart_data import POINTS, ChartData
 from reportgen.results.plain import plain
 from reportgen.results.records import Results
 from reportgen.results.rows import Ranking
+from reportgen.results.tables import tables_of
 from reportgen.settings import Settings
 from reportgen.study import make_study
 from reportgen.table import Table, load_table
@@ -104,10 +107,9 @@ class Report(Document):
     def __init__(self, analysis: Analysis, results: Results, table: Table) -> None:
         self.results, self._analysis, self._table = results, analysis, table
         record = plain(results)
-        is_relative = results.model.log_target or results.model.family == "poisson"
-        told_in = "chance" if results.model.family == "binomial" else "percent" if is_relative else "units"
-        words = Words(analysis.evidence.settings, results.target, record["data"]["columns"], told_in)
-        words.context["logged"] = False
+        settings, summary = analysis.evidence.settings, results.summary
+        words = Words(settings, results.target, record["data"]["columns"], summary.told_in)
+        words.context |= {"event": summary.event, "logged": False}
         Answers.added_to(words, record["focus"])
         super().__init__(words, record, table.source.path)
 
@@ -223,7 +225,11 @@ class Report(Document):
         return record | {"data": record["data"] | {"columns": columns}}
 
     def _describe_charts(self) -> dict[str, Chart]:
-        return {}
+        with one_thread():
+            return report_charts(self._facts, ChartData(self._analysis), self._words, self.cards)
+
+    def _extras(self) -> dict[str, Any]:
+        return {"tables": tables_of(self.results), "chart_rows": POINTS}
 
     def _sheets(self) -> dict[str, pd.DataFrame]:
         rows = self.rows

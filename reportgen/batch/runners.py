@@ -18,7 +18,7 @@ from reportgen.batch.worker import run_job
 from reportgen.errors import ReportgenError
 from reportgen.processes import ONE_THREAD, become_helper
 
-WORKER_MODULES = ("reportgen.batch.summary", "reportgen.render.charts.drawing")
+WORKER_MODULES = ("reportgen.batch.summary", "reportgen.render.charts.svg")
 CONNECT_SECONDS = 10
 KILLED = "Its worker was killed, most often for lack of memory. Run again, perhaps with fewer --jobs."
 

@@ -1,4 +1,4 @@
-"""Write a report's files, with a second process that loads the drawing libraries meanwhile."""
+"""Write a report's files, with a second process that loads the PDF engine meanwhile."""
 
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from reportgen.render.document import Document
 
 DRAWN = ("html", "pdf")
-ORDER = ("json", "xlsx", *DRAWN)  # the first two are made while the charts are drawn
+ORDER = ("json", "xlsx", *DRAWN)  # the others are written while the PDF is laid out
 
 
 class Publisher(ExitStack):
@@ -41,10 +41,10 @@ class Publisher(ExitStack):
             refuse_overwriting(path, [Path(table), *(Path(other) for other in others if other)])
 
     def __enter__(self) -> Self:
-        if self.formats.intersection(DRAWN):
-            self.helper = Helper("reportgen.render.charts.drawing", "reportgen.render.page")
+        if "pdf" in self.formats:
+            self.helper = Helper("reportgen.render.pdf")
             self.callback(self.helper.stop)
-            self.helper.begin(_warm_up, self.pdf_engine if "pdf" in self.formats else None)
+            self.helper.begin(_warm_up, self.pdf_engine)
         self.show = self.enter_context(terminal.working("Starting"))
         return self
 
@@ -57,10 +57,8 @@ class Publisher(ExitStack):
         failures = []
         try:
             self.show("Writing the report")
-            if self.formats.intersection(DRAWN):
-                html = self.helper.begin(document.page().html)
-                makers["html"] = lambda: html().encode()
-                makers["pdf"] = lambda: self.helper.begin(pdf.to_pdf, html(), settings.pdf_engine)()
+            if "pdf" in self.formats:
+                makers["pdf"] = self.helper.begin(pdf.to_pdf, document.to_html(), settings.pdf_engine)
             for path in sorted(self.paths, key=lambda path: ORDER.index(format_of(path))):
                 try:
                     write_bytes(path, makers[format_of(path)]())
@@ -76,10 +74,6 @@ class Publisher(ExitStack):
         raise typer.Exit(terminal.fails(document.verdict, settings.fail_on))
 
 
-def _warm_up(pdf_engine: str | None) -> None:
-    from reportgen.render.charts import drawing
-
-    drawing.warm_up()
-    if pdf_engine:
-        with suppress(ReportgenError):  # told when the PDF is asked for
-            pdf.warm_up(pdf_engine)
+def _warm_up(pdf_engine: str) -> None:
+    with suppress(ReportgenError):  # told when the PDF is asked for
+        pdf.warm_up(pdf_engine)

@@ -62,6 +62,8 @@ def show_verdict(document: "Document", paths: Sequence[Path]) -> None:
         if card.is_alarm:
             say(f"{'✕' if card.status == 'critical' else '!'} {as_text(card.brief)}", COLORS[card.status])
             say(as_text(card.do), indent=2)
+    if document.advice:
+        say(document.advice, "bold")
     for path in paths:
         say(f"Wrote {path}")
 

@@ -11,6 +11,7 @@ from reportgen.render.wording import Words
 
 Record = dict[str, Any]
 PARTS = ("title", "saw", "why", "do")
+VERDICT_ALARMS = 3
 
 
 @dataclass
@@ -34,6 +35,11 @@ class Card:
     @property
     def is_alarm(self) -> bool:
         return self.status in ALARMS
+
+
+def first_alarms(alarms: list[Card]) -> list[Card]:
+    """Those that the verdict has room for. Beside a critical one, no other matters yet."""
+    return [card for card in alarms if card.status == "critical"][:1] or alarms[:VERDICT_ALARMS]
 
 
 def is_raised(finding: Record) -> bool:

@@ -87,7 +87,7 @@ class Document(ABC):
             "cards": self.cards,
             "checks": report_card(self._words, self._record["findings"]),
         }
-        return compose(self._template, self._words, self._charts, **shown)
+        return compose(self._template, self._words, self._charts, **shown, **self._extras())
 
     @cached_property
     def cards(self) -> list[Card]:
@@ -98,6 +98,12 @@ class Document(ABC):
     def headline(self) -> str:
         """The verdict in the report's language."""
         return self._words.text(f"{Path(self._template).stem}.verdict", report=self._facts)
+
+    @property
+    def advice(self) -> str | None:
+        """The one command that follows every remedy, in a sentence."""
+        found = self._facts.get("advice")
+        return f"{self._words.text('card.advice')} {found['command']}" if found else None
 
     def __repr__(self) -> str:
         alarms = [f["check"] for f in self._facts["findings"] if f["status"] in ALARMS]
@@ -127,6 +133,10 @@ class Document(ABC):
     def _findings_table(self) -> pd.DataFrame:
         findings = pd.DataFrame(self._record["findings"], columns=["check", "status", "columns", "message"])
         return findings.assign(columns=findings["columns"].map(", ".join))
+
+    def _extras(self) -> dict[str, Any]:
+        """What the page can use beside the record."""
+        return {}
 
     def _worded(self, record: dict[str, Any]) -> dict[str, Any]:
         return record

@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
+from markupsafe import Markup, escape
+
 JOINS = re.compile(r"_+|(?<=[a-z]{2})(?=[A-Z][a-z])|(?<=[A-Za-z]{2})\.(?=[A-Za-z]{2})")
 CAPITALIZED = re.compile(r"(?<![\w'’])[A-Z][a-z]+\b")
 
@@ -21,6 +23,13 @@ def as_words(name: str, unit: str | None = None) -> str:
     bare = re.sub(rf"\s*[(\[（]\s*{re.escape(unit)}\s*[)\]）]\s*$", "", name) if unit else name
     words = " ".join(JOINS.sub(" ", bare).split())
     return CAPITALIZED.sub(lambda word: word[0].lower(), words) or name
+
+
+def capital(markup: Markup) -> Markup:
+    """For a heading that starts with a label. A word with capitals inside, as in "pH", stays as it is."""
+    return Markup(
+        re.sub(r"^(<i>)?([a-z])(?![a-z]*[A-Z])", lambda m: (m[1] or "") + m[2].upper(), escape(markup))
+    )
 
 
 def shortened(text: str, letters: int) -> str:

@@ -32,7 +32,7 @@ def _trimmed(text: str) -> str:
 def digits_within(value: float, low: float, high: float, least: int = 3) -> int:
     """Enough digits to tell the ends of a range apart, and no false precision for a wide one."""
     size, width = max(abs(value), 1e-300), high - low
-    needed = math.floor(math.log10(size)) - math.floor(math.log10(width)) + 1 if width > 0 else 3
+    needed = math.floor(math.log10(size)) - math.floor(math.log10(width)) + 1 if width > 0 else least
     return min(max(needed, least), 6)
 
 
@@ -57,6 +57,11 @@ def fixed(value: float | None, decimals: int = 3) -> str:
 
 def p_value(value: float | None) -> str:
     return NONE if value is None else "<0.001" if value < 0.001 else f"{value:.3f}"
+
+
+def is_symbol(unit: str) -> bool:
+    """A currency sign or a percent sign, which is repeated on every figure."""
+    return unit == "%" or unicodedata.category(unit[-1]) == "Sc"
 
 
 def with_unit(text: str, unit: str | None) -> str:

@@ -3,14 +3,16 @@
 import base64
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from markupsafe import Markup
 
 from reportgen.errors import ReportgenError
-from reportgen.render.charts.shapes import Chart
+from reportgen.render.cards import first_alarms
+from reportgen.render.charts.shapes import Chart, Size
+from reportgen.render.charts.svg import to_svg
 from reportgen.render.text import defused
 from reportgen.render.wording import Words, blaming_templates, environment
 from reportgen.settings import Settings
@@ -18,7 +20,7 @@ from reportgen.settings import Settings
 IMAGES = {".png": "image/png", ".jpg": "image/jpeg", ".jpeg": "image/jpeg", ".svg": "image/svg+xml"}
 LOGO_BYTES = 600_000  # keeps the HTML file small enough to mail
 # Users' text cannot forge this, because its quotes are escaped.
-SLOT = re.compile(r'src="chart:(\d+)"')
+SLOT = re.compile(r'<svg id="chart:(\d+)"/>')
 
 
 @dataclass(frozen=True)
@@ -28,28 +30,29 @@ class Page:
     color: str
 
     def html(self) -> str:
-        from reportgen.render.charts.drawing import to_svg  # matplotlib takes a while to import
-
-        sources = [_data_address("image/svg+xml", to_svg(chart, self.color)) for chart in self.charts]
-        return SLOT.sub(lambda slot: f'src="{sources[int(slot[1])]}"', self.draft)
+        return SLOT.sub(lambda slot: to_svg(self.charts[int(slot[1])], self.color), self.draft)
 
 
 def compose(template: str, words: Words, charts: Mapping[str, Chart], **context: Any) -> Page:
     settings, used = words.settings, []
 
-    def figure(name: str) -> Markup:
+    def figure(name: str, size: Size | None = None, captioned: bool = True) -> Markup:
         if name not in charts:
             return Markup()
-        chart = charts[name]
-        used.append(chart)
-        layout = '<figure class="{0}"><img src="chart:{1}" alt="{2}"><figcaption>{2}</figcaption></figure>'
-        return Markup(layout).format(chart.size, len(used) - 1, chart.caption)
+        used.append(chart := replace(charts[name], size=size or charts[name].size))
+        caption = Markup("<figcaption>{}</figcaption>").format(chart.caption) if captioned else ""
+        layout = Markup('<figure class="{}"><svg id="chart:{}"/>{}</figure>')
+        return layout.format(chart.size, len(used) - 1, caption)
 
-    look = {name: getattr(settings, name) for name in ("lang", "title", "author", "color", "page_size")}
+    look = {
+        name: getattr(settings, name) for name in ("lang", "title", "author", "color", "page_size", "brief")
+    }
     look["logo"] = _logo_address(settings.logo) if settings.logo else None
     with blaming_templates(settings):
         page = environment(settings.template_dir).get_template(template)
-        draft = page.render(words.context, figure=figure, charts=list(charts), look=look, **context)
+        draft = page.render(
+            words.context, figure=figure, charts=list(charts), look=look, first_alarms=first_alarms, **context
+        )
     return Page(defused(draft), used, settings.color)
 
 

@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import datetime, timedelta
@@ -15,13 +16,15 @@ from markupsafe import Markup, escape
 
 from reportgen.errors import ReportgenError
 from reportgen.render import numbers
-from reportgen.render.labels import default_labels
+from reportgen.render.labels import capital, default_labels, shortened
 from reportgen.render.text import as_text, printable
 from reportgen.results.command import flag
 from reportgen.settings import Settings
 
 TEMPLATES = Path(str(files("reportgen.templates")))
 LISTED = 5  # names in one sentence
+NAME_LETTERS = 44  # a longer name or level would swamp its sentence
+YEARS = (1800, 2200)
 FILTERS = {
     "number": numbers.number,
     "narrow": numbers.narrow,
@@ -31,6 +34,7 @@ FILTERS = {
     "count": "{:,}".format,
     # Only a word of ours is capitalized: a column's name starts with a tag.
     "sentence_case": lambda text: text.strip()[:1].upper() + text.strip()[1:],
+    "capital": capital,
 }
 
 
@@ -51,6 +55,7 @@ def _environment(template_dir: Path | None) -> jinja2.Environment:
         loader=jinja2.ChoiceLoader(loaders), autoescape=True, undefined=jinja2.StrictUndefined
     )
     made.filters |= FILTERS
+    made.globals["families"] = lambda checks: Counter(check.partition(".")[0] for check in checks)
     return made
 
 
@@ -136,7 +141,7 @@ class Words:
             "equation",
         )
         self.context: dict[str, Any] = {name: getattr(self, name) for name in helpers}
-        self.context |= {"target": target, "column_info": self.columns, "told_in": told_in}
+        self.context |= {"target": target, "column_info": self.columns, "told_in": told_in, "event": ()}
 
     def say(self, key: str, *facts: Mapping[str, Any], **more: Any) -> Markup:
         source = self.sentences[key]
@@ -153,14 +158,16 @@ class Words:
         return printable(self.labels.get(name, name))
 
     def col(self, name: str) -> Markup:
-        return Markup("<i>{}</i>").format(self.label(name))
+        return Markup("<i>{}</i>").format(shortened(self.label(name), NAME_LETTERS))
 
     def cols(self, names: Sequence[str], most: int = LISTED) -> Markup:
         return self.listing([self.col(name) for name in _first(names, most)], total=len(names))
 
     def level(self, name: object) -> Markup:
         own = f"levels.{name}"
-        return self.say(own) if own in self.sentences else self.say("levels.named", name=printable(name))
+        if own in self.sentences:
+            return self.say(own)
+        return self.say("levels.named", name=shortened(printable(name), NAME_LETTERS))
 
     def levels(self, names: Sequence[object], most: int = LISTED) -> Markup:
         return self.listing([self.level(name) for name in _first(names, most)], total=len(names))
@@ -179,10 +186,15 @@ class Words:
 
     def exact(self, value: float | None, column: str, digits: int = 7) -> str:
         """A value as the table holds it. A year takes no thousands mark."""
-        info = self.columns.get(column, {})
-        if info.get("whole") and info["low"] >= 1000 and info["high"] < 2200 and value is not None:
-            return f"{value:.0f}"
+        if value is not None and self._is_year(column):
+            return f"{value:.6g}{self._unit_of_change(column) or ''}"
         return self.amount(value, column, digits)
+
+    def _is_year(self, column: str) -> bool:
+        info, unit = self.columns.get(column, {}), self.units.get(column, "年")
+        return (
+            unit.startswith("年") and YEARS[0] <= (info.get("low") or 0) <= (info.get("high") or 0) < YEARS[1]
+        )
 
     def step(self, size: float, column: str) -> str:
         return numbers.with_unit(numbers.number(size), self._unit_of_change(column))
@@ -190,6 +202,8 @@ class Words:
     def _unit_of_change(self, column: str) -> str | None:
         """From 5% to 6% is one point, not one percent."""
         is_share = self.units.get(column) == "%" or (column == self.target and self.told_in == "chance")
+        if self._is_year(column) and column in self.units:  # "1992年建" counts in years
+            return self.units[column][0]
         return self.text("units.points") if is_share else self.units.get(column)
 
     def expected(self, value: float | None) -> str:
@@ -209,20 +223,39 @@ class Words:
 
     def change(self, effect: Mapping[str, Any]) -> dict[str, Any]:
         """The `gap` of an effect, in percent if the report is told that way."""
+        return self.gap(*self._told(effect))
+
+    def sizes(self, effect: Mapping[str, Any]) -> list[float]:
+        """An effect and the ends of its range, as the numbers that `change` spells."""
+        return self._figures(*self._told(effect))
+
+    def _told(self, effect: Mapping[str, Any]) -> tuple[Mapping[str, float], bool]:
         is_relative = self.told_in == "percent" and bool(effect.get("relative"))
-        return self.gap(effect["relative" if is_relative else "estimate"], is_relative)
+        return effect["relative" if is_relative else "estimate"], is_relative
+
+    def _figures(self, estimate: Mapping[str, float], is_relative: bool) -> list[float]:
+        scale = 100 if is_relative or self.told_in == "chance" else 1
+        return [scale * (estimate.get(key, estimate["value"]) or 0) for key in ("value", "low", "high")]
 
     def gap(self, estimate: Mapping[str, float], is_relative: bool = False) -> dict[str, Any]:
-        """An estimated difference in the target: its size, and its range from the smaller end."""
-        is_share = is_relative or self.told_in == "chance"
-        figures = [estimate[key] * (100 if is_share else 1) for key in ("value", "low", "high")]
+        """A difference in the target: its size, and its range from the `near` end to the `far` one."""
+        figures = self._figures(estimate, is_relative)
         unit = "%" if is_relative else self._unit_of_change(self.target)
-        digits = numbers.digits_within(*figures, least=2 if is_share else 3)
-        size, low, high = (numbers.with_unit(numbers.number(abs(f), digits), unit) for f in figures)
-        near, far = (low, high) if figures[0] > 0 else (high, low)
-        signed = ("+" if figures[0] > 0 else numbers.MINUS if figures[0] else "") + size
-        ends = {"low": low, "high": high, "near": near, "far": far}
-        return {"up": figures[0] > 0, "size": size, "signed": signed} | ends
+        least = 2 if is_relative or self.told_in == "chance" else 3
+        digits = numbers.digits_within(figures[0], figures[1], figures[2], least)
+        bare, up = [numbers.number(abs(figure), digits) for figure in figures], figures[0] > 0
+        size, low, high = (numbers.with_unit(figure, unit) for figure in bare)
+        near = numbers.with_unit(bare[1 if up else 2], unit if unit and numbers.is_symbol(unit) else None)
+        signed = ("+" if up else numbers.MINUS if figures[0] else "") + size
+        return {
+            "up": up,
+            "size": size,
+            "signed": signed,
+            "low": low,
+            "high": high,
+            "near": near,
+            "far": high if up else low,
+        }
 
     def moment(self, value: str | float) -> Markup | str:
         """A date, or a value of a time column that holds numbers."""

@@ -22,6 +22,7 @@ from reportgen.results.columns import data_record
 from reportgen.results.command import report_command
 from reportgen.results.plain import FORMAT
 from reportgen.results.rows import Ranking
+from reportgen.results.summary import summary_of
 from reportgen.spec.terms import spell
 from reportgen.study import Study
 from reportgen.table import Table
@@ -43,6 +44,7 @@ def results_of(analysis: Analysis, plain: Fit | None, table: Table) -> records.R
         verdict=analysis.verdict,
         target=study.target.name,
         outcome=_outcome(study),
+        summary=summary_of(analysis),
         data=data_record(evidence.fit, analysis.refinement),
         model=model,
         accuracy=_accuracy(evidence),

@@ -9,6 +9,7 @@ from reportgen.findings import Finding, Verdict
 from reportgen.questions.focus import Focus
 from reportgen.questions.what_if import WhatIf
 from reportgen.results.rows import Standouts
+from reportgen.results.summary import Summary
 from reportgen.table import Skipped
 from reportgen.validate import Score
 from reportgen.validate.accuracy import Expected
@@ -215,6 +216,7 @@ class Results:
     verdict: Verdict
     target: str
     outcome: TargetRecord
+    summary: Summary
     data: DataRecord
     model: ModelRecord
     accuracy: AccuracyRecord

@@ -1,6 +1,5 @@
-"""Draw a chart with matplotlib, leaving the user's backend and settings as they were."""
+"""A chart as a matplotlib Figure for a notebook, leaving the user's backend and settings as they were."""
 
-import io
 import threading
 import warnings
 from collections.abc import Iterator
@@ -8,17 +7,15 @@ from contextlib import contextmanager
 from typing import Any
 
 import matplotlib as mpl
-import numpy as np
 from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from reportgen.render.charts.labels import LETTER, letter_widths, literal, shortened, tick
-from reportgen.render.charts.layers import INK, LAYERS, QUIET
-from reportgen.render.charts.shapes import Bars, Chart, Heat, Points, Ranges, Surface
+from reportgen.render.charts.layers import LAYERS, literal, tick
+from reportgen.render.charts.look import INK, QUIET, ROW, SIZES, fitted, width_of
+from reportgen.render.charts.shapes import Bars, Chart, Gaps, Heat, Ranges, Surface
 
-SIZES = {"third": (2.25, 1.85), "half": (3.4, 2.3), "wide": (6.9, 2.2)}  # inches, as printed
-ROW = 0.19  # inches for a named row
+INCH = 72  # points
 CJK_FONTS = ("Noto Sans CJK SC", "PingFang SC", "Microsoft YaHei", "Noto Sans CJK JP", "WenQuanYi Micro Hei")
 STYLE: dict[Any, Any] = {
     **{
@@ -29,7 +26,6 @@ STYLE: dict[Any, Any] = {
     "font.size": 7.5,
     "font.sans-serif": ["DejaVu Sans", CJK_FONTS[0]],
     "svg.fonttype": "none",  # text stays text: selectable, and set in the system's font for any script
-    "svg.hashsalt": "reportgen",
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.edgecolor": QUIET,
@@ -51,21 +47,6 @@ def _styled(style: dict[Any, Any]) -> Iterator[None]:
         yield
 
 
-def to_svg(chart: Chart, color: str) -> bytes:
-    with _styled(STYLE):
-        out = io.BytesIO()
-        _draw(chart, color).savefig(
-            out, format="svg", dpi=220, metadata=dict.fromkeys(["Date", "Creator", "Type", "Format"])
-        )
-    svg = out.getvalue()
-    return svg[svg.index(b"<svg") :]
-
-
-def warm_up() -> None:
-    """Pay for the first chart's lazy imports and font loading ahead of time."""
-    to_svg(Chart("", "x", "y", [Points(np.arange(40.0), np.arange(40.0))]), INK)
-
-
 def to_figure(chart: Chart, color: str) -> Figure:
     installed = set(font_manager.get_font_names())
     family = ["DejaVu Sans", *(name for name in CJK_FONTS if name in installed)]
@@ -76,7 +57,7 @@ def to_figure(chart: Chart, color: str) -> Figure:
 
 
 def _draw(chart: Chart, color: str) -> Figure:
-    width, height = SIZES[chart.size]
+    width, height = (points / INCH for points in SIZES[chart.size])
     first = chart.layers[0]
     left, bottom, top = (
         0.6,
@@ -84,15 +65,15 @@ def _draw(chart: Chart, color: str) -> Figure:
         0.2 if any(getattr(layer, "label", None) for layer in chart.layers) else 0.08,
     )
     names = []
-    if isinstance(first, Ranges | Bars | Heat):
-        names = [shortened(name, width * 0.4) for name in first.names]
-        left = 0.15 + LETTER * max(map(letter_widths, names))
-        height = max(0.5 + ROW * len(names), 1.2) if chart.size == "wide" else height
+    if isinstance(first, Ranges | Bars | Gaps | Heat):
+        names = [fitted(name, width * 0.4 * INCH) for name in first.names]
+        left = 0.15 + max(map(width_of, names)) / INCH
+        height = max(0.5 + ROW / INCH * len(names), 1.2) if chart.size == "wide" else height
         top = 0.2 if isinstance(first, Bars) else top
     if isinstance(first, Heat):
-        bottom, height = 0.25, 0.35 + 1.15 * ROW * len(names)
+        bottom, height = 0.25, 0.35 + 1.15 * ROW / INCH * len(names)
         names = [f"{name} ({i})" for i, name in enumerate(names, 1)]
-        left += 5 * LETTER
+        left += width_of(" (10)") / INCH
     if isinstance(first, Surface):
         width, height, left = 4.4, 3.4, 0.0
     figure = Figure((width, height))
@@ -108,15 +89,15 @@ def _draw(chart: Chart, color: str) -> Figure:
 
 
 def _label(axes: Axes, chart: Chart, names: list[str], width: float, height: float) -> None:
-    axes.set_xlabel(literal(shortened(chart.x_label, width + 0.3)))
-    axes.set_ylabel(literal(shortened(chart.y_label, height + 0.2)))
+    axes.set_xlabel(literal(fitted(chart.x_label, (width + 0.3) * INCH)))
+    axes.set_ylabel(literal(fitted(chart.y_label, (height + 0.2) * INCH)))
     if names:
         axes.set_yticks(range(len(names)), [literal(name) for name in names])
         axes.set_ylim(len(names) - 0.5, -0.5)
     else:
-        tick(axes.yaxis, 4)
+        tick(axes.yaxis, 4, chart.y_unit)
     if not isinstance(chart.layers[0], Heat):
-        tick(axes.xaxis, int(width * 1.2) + 1)
+        tick(axes.xaxis, int(width * 1.2) + 1, chart.x_unit, chart.x_names)
     if axes.get_legend_handles_labels()[0]:
         axes.legend(
             loc="lower left",

@@ -1,24 +1,38 @@
-"""Draw each kind of layer. Whatever differs in colour also differs in shape, for greyscale."""
+"""Draw each kind of layer in matplotlib. Whatever differs in colour also differs in shape, for greyscale."""
 
 from typing import Any
 
 import numpy as np
-from matplotlib import colors
+from matplotlib import colors, dates
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 
-from reportgen.render.charts.labels import literal, shortened, tick
-from reportgen.render.charts.shapes import Bars, Guide, Heat, Line, Points, Ranges, Surface
+from reportgen.render.charts.look import ALERT, GRID, INK, QUIET, fitted
+from reportgen.render.charts.shapes import Bars, Gaps, Guide, Heat, Line, Points, Ranges, Surface
+from reportgen.render.charts.ticks import date_ticks, name_ticks, number_ticks
 from reportgen.render.numbers import fixed
 
-INK, QUIET, GRID, ALERT = "#39424e", "#8a94a0", "#c9ced6", "#b8560f"
 DASHES = ("-", "--", ":", "-.")
+
+
+def literal(text: str) -> str:
+    """Two dollar signs would otherwise start a formula."""
+    return text.replace("$", r"\$")
+
+
+def tick(axis: Axis, count: int, unit: str | None = None, names: list[str] | None = None) -> None:
+    low, high = axis.get_view_interval()
+    if isinstance(axis.get_major_locator(), dates.DateLocator):
+        ticks = date_ticks(low, high, count)
+    else:
+        ticks = name_ticks(names, 2 * count) if names else number_ticks(low, high, count, unit)
+    axis.set_ticks(list(ticks), [literal(label) for label in ticks.values()])
 
 
 def _points(axes: Axes, points: Points, color: str) -> None:
     tone = ALERT if points.tone == "alert" else color
     many = len(points.x) > 150
     plain = np.ones(len(points.x), dtype=bool) if points.flagged is None else ~points.flagged
-    # Thousands of vector dots make a PDF slow to build and to open.
     axes.plot(
         points.x[plain],
         points.y[plain],
@@ -27,7 +41,6 @@ def _points(axes: Axes, points: Points, color: str) -> None:
         ms=2.4 if many else 3.6,
         mew=0,
         alpha=0.45 if many else 0.8,
-        rasterized=len(points.x) > 30,
     )
     if not plain.all():
         axes.plot(
@@ -37,7 +50,6 @@ def _points(axes: Axes, points: Points, color: str) -> None:
             color=ALERT,
             ms=3.5,
             mew=0.9,
-            rasterized=(~plain).sum() > 30,
         )
     captioned: list[int] = []
     for place, note in points.notes.items():
@@ -58,7 +70,7 @@ def _points(axes: Axes, points: Points, color: str) -> None:
 
 def _line(axes: Axes, line: Line, color: str) -> None:
     tone = (color, ALERT, INK, QUIET)[line.rank % 4]
-    label = literal(f" {shortened(line.label, 1.2)}") if line.label else None
+    label = literal(f" {fitted(line.label, 90)}") if line.label else None
     axes.plot(line.x, line.y, DASHES[line.rank % 4], color=tone, lw=1.3, label=label)
     if line.band:
         axes.fill_between(line.x, *line.band, color=tone, alpha=0.15, lw=0)
@@ -91,6 +103,14 @@ def _bars(axes: Axes, bars: Bars, color: str) -> None:
         axes.barh(
             np.arange(len(values)) - 0.4 + thickness * (i + 0.5), values, thickness, color=tone, label=label
         )
+
+
+def _gaps(axes: Axes, gaps: Gaps, color: str) -> None:
+    tones = np.where(gaps.values < 0, ALERT, color)
+    tones = tones if gaps.muted is None else np.where(gaps.muted, GRID, tones)
+    bars = axes.barh(np.arange(len(gaps.names)), gaps.values, 0.65, color=tones.tolist())
+    axes.bar_label(bars, [literal(figure) for figure in gaps.figures], padding=3)
+    axes.margins(x=0.25)
 
 
 def _heat(axes: Axes, heat: Heat, color: str) -> None:
@@ -127,7 +147,7 @@ def _surface(axes: Any, surface: Surface, color: str) -> None:
         alpha=0.7,
         rasterized=True,
     )
-    axes.set_zlabel(literal(shortened(surface.z_label, 2)))
+    axes.set_zlabel(literal(fitted(surface.z_label, 140)))
     tick(axes.zaxis, 4)
     # Seen from its lowest corner, the plane faces the reader instead of showing its edge.
     row, column = np.unravel_index(surface.grid[2][[0, -1]][:, [0, -1]].argmin(), (2, 2))
@@ -140,6 +160,7 @@ LAYERS: dict[type, Any] = {
     Guide: _guide,
     Ranges: _ranges,
     Bars: _bars,
+    Gaps: _gaps,
     Heat: _heat,
     Surface: _surface,
 }

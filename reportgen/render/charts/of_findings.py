@@ -1,15 +1,16 @@
 """The chart that shows the evidence for a finding."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
-from reportgen.design.variables import as_levels, as_numbers
 from reportgen.findings import Finding
-from reportgen.fit import pictures
-from reportgen.render.charts.of_model import LEVELS, NAMED_ROWS, ModelCharts
-from reportgen.render.charts.shapes import Chart, Guide, Layer, Line, Points, Ranges
+from reportgen.render.charts.captions import as_points
+from reportgen.render.charts.of_drivers import DriverCharts
+from reportgen.render.charts.of_model import ModelCharts
+from reportgen.render.charts.shapes import Chart, Gaps, Guide, Layer, Line, Ranges
+from reportgen.results.chart_data import Dots, Spans
 
 
 def evidence_chart(charts: ModelCharts, finding: Finding) -> Chart | None:
@@ -18,106 +19,84 @@ def evidence_chart(charts: ModelCharts, finding: Finding) -> Chart | None:
 
 
 def _leak(charts: ModelCharts, finding: Finding) -> Chart | None:
-    design, name = charts.design, finding.columns[0]
-    leak = next(leak for leak in charts.evidence.leaks if leak.suspects == finding.columns)
-    if leak.rebuilt:
-        frame = design.table.frame.iloc[design.positions[charts.rows]]
-        layers: list[Layer] = [
-            Points(leak.rebuilt(frame), design.actual[charts.rows], "alert"),
-            Guide("diagonal"),
-        ]
-        return charts.chart("formula", layers, y=design.target.name)
-    if leak.kind == "blanks":
-        return _by_level(charts, design.cells(name).isna().map({True: "(blank)", False: "(filled)"}), name)
-    return _pair(charts, name, design.target.name)
+    found = charts.data.leak(finding)
+    if isinstance(found, Dots):
+        return charts.chart("formula", [as_points(found, "alert"), Guide("diagonal")], y=charts.target)
+    return _spans(charts, found) if found else _pair(charts, finding.columns[0], charts.target)
 
 
-def _pair(charts: ModelCharts, x: str, y: str) -> Chart | None:
-    """A scatter of two numbers or dates, or a number's span within a category."""
-    cells, variables = {name: charts.design.cells(name) for name in (x, y)}, charts.design.recipe.variables
-    categories = [
-        n for n in cells if cells[n].dtype.kind not in "fM" or (n in variables and variables[n].levels)
-    ]
-    if not categories:
-        points = Points(cells[x].to_numpy()[charts.rows], cells[y].to_numpy()[charts.rows], "alert")
-        return charts.chart("pair", [points], x=x, y=y)
-    numbers = [name for name in cells if name not in categories and cells[name].dtype == float]
-    return _by_level(charts, cells[categories[0]], categories[0], numbers[0]) if numbers else None
+def _pair(charts: ModelCharts, x: str, y: str, key: str = "pair") -> Chart | None:
+    found = charts.data.pair(x, y, names_rows=key == "odd_rows")
+    if isinstance(found, Dots):
+        return charts.chart(key, [as_points(found, "alert" if key == "pair" else "main")], x=x, y=y)
+    return found and _spans(charts, found)
 
 
-def _by_level(charts: ModelCharts, cells: pd.Series, column: str, shown: str | None = None) -> Chart | None:
-    """The span of a number within each level."""
-    shown = shown or charts.design.target.name
-    codes, names = as_levels(cells)
-    spans = pictures.spans(codes, as_numbers(charts.design.cells(shown)), LEVELS)
-    if spans.empty:
-        return None
-    labels = [charts.level(names[code]) for code in spans.index]
-    middle, low, high = (spans[end].to_numpy() for end in ("median", "min", "max"))
-    ranges = Ranges(labels, middle, low, high, np.ones(len(spans), dtype=bool))
-    return charts.chart("spans", [ranges], x=shown, column=column)
+def _spans(charts: ModelCharts, spans: Spans) -> Chart:
+    names = [charts.level(level) for level in spans.levels]
+    ranges = Ranges(names, spans.middle, spans.low, spans.high, np.ones(len(names), dtype=bool))
+    return charts.chart("spans", [ranges], x=spans.number, column=spans.column)
 
 
 def _overlap(charts: ModelCharts, finding: Finding) -> Chart | None:
-    return _pair(charts, finding.columns[0], finding.facts.get("closest", finding.columns[1]))
+    return _pair(charts, finding.columns[0], finding.facts.get("closest") or finding.columns[-1])
 
 
-def _against(charts: ModelCharts, finding: Finding) -> Chart:
+def _against(charts: ModelCharts, finding: Finding) -> Chart | None:
     """The misses along one column, with their average."""
-    name = finding.columns[0]
-    x, rows = as_numbers(charts.design.cells(name)), charts.design.sample
-    average = Line(*pictures.banded(x[rows], charts.fit.residuals[rows]), rank=1)
-    layers: list[Layer] = [Points(x[charts.rows], charts.fit.residuals[charts.rows]), Guide("level"), average]
-    return charts.chart("against", layers, x=name)
+    if (found := charts.data.misses_along(finding.columns[0])) is None:
+        return None
+    layers: list[Layer] = [as_points(found[0]), Guide("level"), Line(found[1].x, found[1].y, rank=1)]
+    return charts.chart("against", layers, x=finding.columns[0])
 
 
-def _interaction(charts: ModelCharts, finding: Finding) -> Chart:
-    pattern = next(p for p in charts.evidence.patterns or () if set(p.columns) == set(finding.columns))
-    return charts.partial(finding.columns[0], "half", charts.evidence.trial(pattern.terms))
+def _interaction(charts: ModelCharts, finding: Finding) -> Chart | None:
+    if not (lines := finding.facts.get("profiles", [])[1:]):
+        return None
+    return DriverCharts(charts.report, charts.data, charts.words).profiles(lines, *finding.columns[:2])
 
 
-def _spread(charts: ModelCharts, finding: Finding) -> Chart:
-    return _against(charts, finding) if finding.columns else charts.residuals("half")
+def _spread(charts: ModelCharts, finding: Finding) -> Chart | None:
+    """Where it is only a note, the residuals' own chart shows it."""
+    if finding.columns:
+        return _against(charts, finding)
+    return charts.residuals("half") if finding.is_alarm else None
 
 
 def _over_time(charts: ModelCharts, finding: Finding) -> Chart | None:
-    if charts.design.time is None:
+    if (series := charts.data.over_time()) is None:
         return None
-    series = pictures.over_time(charts.evidence.accuracy)
-    line = Line(series["when"].to_numpy(), (series["actual"] - series["predicted"]).to_numpy())
-    return charts.chart("misses_over_time", [line, Guide("level")], x=charts.design.time)
+    return charts.chart(
+        "misses_over_time", [Line(series.when, series.actual - series.predicted), Guide("level")]
+    )
 
 
-def _influence(charts: ModelCharts, finding: Finding) -> Chart:
-    name, target = finding.facts["worst"][0]["column"], charts.design.target.name
-    if name == target:
+def _influence(charts: ModelCharts, finding: Finding) -> Chart | None:
+    name = next((row.get("column") for row in finding.facts.get("worst", ())), None)
+    if name in (None, charts.target) or charts.is_chance:
         return charts.influence("half")
-    points = charts.points(charts.design.column(name), charts.design.actual, charts.flagged[:NAMED_ROWS])
-    return charts.chart("odd_rows", [points], x=name, y=target)
+    return _pair(charts, str(name), charts.target, "odd_rows")
 
 
 def _predicted(charts: ModelCharts, finding: Finding) -> Chart:
-    return charts.predicted(charts.evidence.accuracy)
+    return charts.calibration() if charts.is_chance else charts.predicted()
 
 
 def _rules(charts: ModelCharts, finding: Finding) -> Chart:
-    rules, say = finding.facts["rules"], charts.words.text
-    names = [say("chart.rules.model"), *(say(f"chart.rules.{rule['rule']}") for rule in rules)]
-    misses = np.array([finding.facts["mae"], *(rule["mae"] for rule in rules)])
-    return charts.chart("rules", [Ranges(names, misses, 0 * misses, misses, misses > 0)])
+    rules, text = finding.facts["rules"], charts.words.text
+    names = [text("chart.rules.model"), *(text(f"chart.rules.{rule['rule']}") for rule in rules)]
+    misses = [finding.facts["mae"], *(rule["mae"] for rule in rules)]
+    bars = Gaps(names, np.array(misses), [*map(charts.words.amount, misses)], np.arange(len(names)) > 0)
+    return replace(charts.chart("rules", [bars]), size="small")
 
 
 def _overfit(charts: ModelCharts, finding: Finding) -> Chart | None:
-    return (_over_time if finding.facts["split"] == "time" else _predicted)(charts, finding)
+    return (_over_time if charts.accuracy["split"] == "time" else _predicted)(charts, finding)
 
 
 def _placeholder(charts: ModelCharts, finding: Finding) -> Chart | None:
-    target = charts.design.target.name
-    return (
-        _predicted(charts, finding)
-        if finding.columns[0] == target
-        else _pair(charts, finding.columns[0], target)
-    )
+    name = finding.columns[0]
+    return _predicted(charts, finding) if name == charts.target else _pair(charts, name, charts.target)
 
 
 CHARTS: dict[str, Callable[[ModelCharts, Finding], Chart | None]] = {
@@ -128,11 +107,12 @@ CHARTS: dict[str, Callable[[ModelCharts, Finding], Chart | None]] = {
     "residuals.interaction": _interaction,
     "residuals.spread": _spread,
     "residuals.segment": lambda charts, _: charts.residuals("half"),
-    "residuals.tails": lambda charts, _: charts.quantiles("half"),
+    "residuals.tails": lambda charts, finding: charts.quantiles("half") if finding.is_alarm else None,
     "residuals.trend": _over_time,
     "residuals.autocorrelation": _over_time,
     "outliers.influence": _influence,
     "accuracy.baseline": _predicted,
+    "accuracy.calibration": _predicted,
     "accuracy.impossible": _predicted,
     "accuracy.overfit": _overfit,
     "accuracy.rule": _rules,

@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-Size = Literal["third", "half", "wide"]
+Size = Literal["third", "half", "small", "wide"]
 Tone = Literal["main", "alert"]
 
 
@@ -58,6 +58,17 @@ class Bars:
 
 
 @dataclass(frozen=True)
+class Gaps:
+    """A bar from zero for each name, with its figure in words at its end. A `muted` bar is grey."""
+
+    names: list[str]
+    values: np.ndarray
+    figures: list[str]
+    muted: np.ndarray | None = None
+    tips: list[str] | None = None  # shown on hover
+
+
+@dataclass(frozen=True)
 class Heat:
     names: list[str]
     correlations: np.ndarray
@@ -67,12 +78,12 @@ class Heat:
 class Surface:
     """A fit over two predictors, with the rows as points."""
 
-    grid: tuple[np.ndarray, np.ndarray, np.ndarray]
-    points: tuple[np.ndarray, np.ndarray, np.ndarray]
+    grid: tuple[np.ndarray, ...]
+    points: tuple[np.ndarray, ...]
     z_label: str
 
 
-Layer = Points | Line | Guide | Ranges | Bars | Heat | Surface
+Layer = Points | Line | Guide | Ranges | Bars | Gaps | Heat | Surface
 
 
 @dataclass(frozen=True)
@@ -82,3 +93,6 @@ class Chart:
     y_label: str
     layers: list[Layer]
     size: Size = "half"
+    x_unit: str | None = None  # shown on the ticks
+    y_unit: str | None = None
+    x_names: list[str] | None = None  # of the places 0, 1, 2... on the x axis
