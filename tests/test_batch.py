@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 from pathlib import PurePath
+from urllib.parse import unquote
 
 import distributed
 import numpy as np
@@ -102,6 +103,39 @@ def test_segments_get_their_own_files_and_their_differences_are_found(tmp_path, 
         text in index for text in (expected if lang == "en" else ["a的效应在各分组间确有差异；较高的是“A/B”"])
     )
     assert "'=1+1" in (out / "summary.csv").read_text("utf-8")
+    effects = summary["effect of a +1"].dropna().round()
+    assert effects["A/B"] == 4 and list(effects.drop("A/B")) == [2] * 4
+    assert index.count("▲ +") == 1
+
+
+def test_segments_of_several_columns_share_one_step_through_logs_and_products(tmp_path):
+    table = sound(600).assign(size=["S", "L"] * 300)
+    table["area"] = np.exp(table.c / 4) * np.where(table["size"] == "L", 900, 90)
+    options = {"formula": "log(y) ~ a * b + log(area)", "where": "region != west", "focus": "area"}
+    summary = analyze_many(table, by=["region", "size"], out=tmp_path, format="json", jobs=1, **options)
+    summary = summary.set_index("name")
+    assert len(summary) == 6 and summary.error.isna().all()
+    assert summary.columns[10] == "effect of area +100"
+    alone = analyze(table.query("region == 'east' and size == 'S'"), formula=options["formula"])
+    for column, step in (("area", "+100"), ("a", "+1")):
+        expected, name = alone.what_if({column: step}), f"effect of {column} {step}"
+        found = summary.loc["east · S", [name, f"{name} low", f"{name} high"]]
+        assert list(found) == pytest.approx([expected.change, expected.low, expected.high])
+    saved = json.loads((tmp_path / summary.files["east · S"]).read_text("utf-8"))
+    assert saved["data"]["where"] == "region != west" and "--by region,size" in saved["command"]
+    assert "region != west" in (tmp_path / "index.html").read_text("utf-8")
+
+
+def test_a_folder_of_parquet_parts_is_one_table(tmp_path):
+    (tmp_path / "in/apart").mkdir(parents=True)
+    sound(120).to_parquet(tmp_path / "in/sales", partition_cols=["region"])
+    for name in ("north", "south"):
+        sound(60).to_parquet(tmp_path / f"in/apart/{name}.parquet")
+    summary = analyze_many(tmp_path / "in", "y", out=tmp_path / "out", format="json", jobs=1, refine=False)
+    rows = dict(zip(summary.name, summary.rows, strict=True))
+    assert rows == {"sales": 120, "apart/north.parquet": 60, "apart/south.parquet": 60}
+    job = Job("sales", "sales", tmp_path / "in/sales", Settings.of(target="y", refine=False), ("json",))
+    assert run_job(job.packed()).outcome.rows == 120
 
 
 def test_names_that_differ_only_in_case_get_different_files(tmp_path):
@@ -153,6 +187,8 @@ def test_a_pdf_that_fails_costs_no_other_file_and_is_tried_again(tmp_path):
     assert [name.rpartition(".")[2] for name in partial] == ["html", "json"]
     assert summary.error[script].startswith("No PDF: No installed font") and summary.rows[script] == 60
     assert set(reports(tmp_path)) == {*whole, *partial}
+    index = unquote((tmp_path / "index.html").read_text("utf-8"))
+    assert "No PDF" in index and all(f'"./{name}"' in index for name in partial)
     again = analyze_many(tables, "y", out=tmp_path, format="pdf,html,json", jobs=1).set_index("name")
     assert again.error[script] == summary.error[script]
 
@@ -190,6 +226,7 @@ def test_file_names_need_not_be_utf8(tmp_path):
     write(tmp_path, [os.fsdecode(b"in/caf\xe9.csv"), os.fsdecode(b"in/caf\xe8.csv"), "in/plain.csv"])
     summary = analyze_many(tmp_path / "in", "y", out=tmp_path / "out", format="html,json", jobs=1)
     assert sorted(summary.name) == ["caf%E8.csv", "caf%E9.csv", "plain.csv"]
+    assert summary.error.isna().all() and len(reports(tmp_path / "out")) == 6
     assert "plain-report.html" in reports(tmp_path / "out")
     assert "caf%E9.csv" in (tmp_path / "out/index.html").read_text("utf-8")
 

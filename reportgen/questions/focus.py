@@ -95,9 +95,10 @@ def focus_of(effects: Effects, drivers: Drivers, plain: Fit | None, settings: Se
 def _changes(effects: Effects, column: str) -> list[Change]:
     fit = effects.fit
     if column not in fit.columns:
-        reason = (
-            "follows from the other columns" if column in fit.spec.columns else "does not vary in the model"
-        )
+        role = fit.study.roles[column]
+        reason = "follows from the other columns" if column in fit.spec.columns else "does not vary"
+        if role.role == "time" or role.reason == "excluded":
+            raise ReportgenError(f"The focus {column!r} is not in the model. Add it to features or the formula.")
         raise ReportgenError(f"The focus {column!r} {reason}, so it has no effect to give. Choose another.")
     if effects.form(column) == "unnamed":
         raise ReportgenError(f"The focus {column!r} identifies people, whom no report names. Choose another.")
