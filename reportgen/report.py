@@ -56,10 +56,6 @@ def build_report(data: Any, settings: Settings, show: Callable[[str], None] = la
     refuse_unknown(settings.ignore)
     with one_thread():
         if is_statsmodels(data):
-            if settings.where:
-                raise ReportgenError(
-                    "A fitted result keeps its rows. Pass the table to pick some with where."
-                )
             fit, settings = adopt(data, settings)
             table, analysis = fit.study.table, analyze_fit(fit, _matched(settings, fit.study.table))
         else:

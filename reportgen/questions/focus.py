@@ -98,7 +98,9 @@ def _changes(effects: Effects, column: str) -> list[Change]:
         role = fit.study.roles[column]
         reason = "follows from the other columns" if column in fit.spec.columns else "does not vary"
         if role.role == "time" or role.reason == "excluded":
-            raise ReportgenError(f"The focus {column!r} is not in the model. Add it to features or the formula.")
+            raise ReportgenError(
+                f"The focus {column!r} is not in the model. Add it to features or the formula."
+            )
         raise ReportgenError(f"The focus {column!r} {reason}, so it has no effect to give. Choose another.")
     if effects.form(column) == "unnamed":
         raise ReportgenError(f"The focus {column!r} identifies people, whom no report names. Choose another.")
