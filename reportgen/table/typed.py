@@ -59,7 +59,9 @@ def _unpacked(column: pd.Series) -> pd.Series:
     """The column with text in place of its bytes, lists and records."""
     is_category = isinstance(column.dtype, pd.CategoricalDtype)
     cells = column.cat.categories if is_category else column
-    if cells.dtype != object or not any(issubclass(kind, _PACKED) for kind in set(map(type, cells.array))):
+    if cells.dtype != object or not any(
+        issubclass(kind, _PACKED) for kind in set(map(type, cells.to_numpy()))
+    ):
         return column
     texts = [_as_text(cell) if isinstance(cell, _PACKED) else cell for cell in column]
     return pd.Series(texts, dtype="category" if is_category else object)

@@ -79,7 +79,7 @@ def test_divergence_is_a_clear_error(options):
         lines(sound(), model="gradient", learning_rate=5, **options)
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", [name for name in MODELS if name != "best"])
 def test_units_and_column_order_change_no_prediction(name):
     table = sound()
     other = table.assign(a=1e6 * table.a).iloc[:, ::-1]

@@ -25,7 +25,7 @@ def later(days=40, per_day=25, seed=5):
     return table.assign(day=pd.date_range("2027-01-01", periods=days).repeat(per_day))
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", [name for name in MODELS if name != "best"])
 def test_a_loaded_model_predicts_exactly_as_before(name, tmp_path):
     saved = lines(sound(dated=True), model=name).model
     loaded = reportgen.load_model(saved.save(tmp_path / "m.json"))

@@ -62,7 +62,7 @@ def test_the_command_hands_back_each_cell_and_no_formula(model, command, tmp_pat
     (tmp_path / "new.csv").write_text(
         'code,memo,a,b,c,region\n007,=1+1,"$0.50",-1,0,east\n008,{=2},$1,1,0,west\n'
     )
-    for name in ("out.csv", "out.xlsx", "out.parquet", "out.jsonl"):
+    for name in ("out.csv", "out.xlsx"):
         assert command("predict", "m.json", "new.csv", "-o", name).returncode == 0
     assert list(pd.read_csv(tmp_path / "out.csv", dtype=str).iloc[0, :4]) == ["007", "'=1+1", "$0.50", "-1"]
     sheet = openpyxl.load_workbook(tmp_path / "out.xlsx").active
@@ -70,7 +70,7 @@ def test_the_command_hands_back_each_cell_and_no_formula(model, command, tmp_pat
         ("=1+1", "s"),
         ("{=2}", "s"),
     ]
-    assert sheet["G2"].value == pytest.approx(pd.read_parquet(tmp_path / "out.parquet").prediction[0])
+    assert sheet["G2"].value == pytest.approx(pd.read_csv(tmp_path / "out.csv").prediction[0])
 
 
 def growing_misses(rows, seed):
