@@ -70,7 +70,8 @@ class Standardized:
 
     def rows(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The standardized rows themselves and their weights, for solvers that sums cannot serve."""
-        table, weights, start = np.empty((self.moments.rows, len(self.means))), np.ones(self.moments.rows), 0
+        rows = np.count_nonzero(np.isin(self.design.study.split.parts, self.parts))
+        table, weights, start = np.empty((rows, len(self.means))), np.ones(rows), 0
         for block in self.design.blocks():
             chosen, (matrix, own) = np.isin(block.parts, self.parts), self.design.matrix(block, None)
             end = start + np.count_nonzero(chosen)

@@ -225,9 +225,9 @@ class Effects:
 
     def _extreme_levels(self, variable: Variable) -> list[int]:
         effects = self.fit.model.groups[self.fit.spec.absorbed.index(variable.name)].effects
-        rows = np.array(variable.shares) * len(self.study)
+        rows = np.array(variable.shares) * self.study.size
         common = np.flatnonzero(
-            rows >= min(max(RARE_ROWS, len(self.study) / 1000), np.sort(rows)[-min(len(rows), 10)])
+            rows >= min(max(RARE_ROWS, self.study.size / 1000), np.sort(rows)[-min(len(rows), 10)])
         )
         order = [
             i for i in common[np.argsort(-effects[common], kind="stable")].tolist() if np.isfinite(effects[i])

@@ -12,7 +12,7 @@ APART = 4  # times as far from the median as every other row; a skewed tail has 
 def pulling_rows(fit: Fit) -> np.ndarray:
     """The study's rows, the strongest first: those that pull alone, and those that hide each other's pull."""
     # From here on, a row alone moves some estimate by a standard error.
-    alone = np.flatnonzero(fit.cooks * (len(fit.study) - fit.scores.df) >= 1)
+    alone = np.flatnonzero(fit.cooks * fit.terms >= 1)
     most = min(MOST, max(len(fit.design) // 100, 3), max(fit.df_resid // 8, 1))
     alone = alone[np.argsort(-fit.cooks[alone], kind="stable")][:most]
     # Rows that pull far less than the worst are not part of its story.

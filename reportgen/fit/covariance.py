@@ -1,7 +1,7 @@
-"""The second pass over the rows: their residuals and leverage, and robust covariances summed block by block.
+"""Robust covariances, from sums that add up block by block.
 
-Covariances are those of the scores in the basis Q = X R⁻¹, whose columns are orthonormal. There the classical
-one is σ²I, and badly conditioned columns cost no digits.
+They are those of the scores in the basis Q = X R⁻¹, whose columns are orthonormal. There the classical one is
+σ²I, and badly conditioned columns cost no digits.
 """
 
 from dataclasses import dataclass
@@ -9,9 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from reportgen.errors import ReportgenError
-from reportgen.fit.absorption import LevelEffects
-from reportgen.fit.design import Block
-from reportgen.fit.fitted_model import FittedModel
+from reportgen.fit.design import Design
 from reportgen.fit.moments import add_by_code
 from reportgen.fit.solver import Solver
 
@@ -51,151 +49,125 @@ class Covariances:
 
 
 @dataclass(frozen=True)
-class Rows:
-    """Arrays are (rows,), on the linear scale."""
+class Unit:
+    """Rows whose misses may go together: those of a group, of an absorbed level, or of a date."""
 
-    linear: np.ndarray  # with any exposure
-    residuals: np.ndarray  # Pearson's: the working residual times the root of its weight
-    leverage: np.ndarray
-    unseen_residuals: (
-        np.ndarray
-    )  # unweighted, and as they would be if the row had not shaped its group's effect
+    name: str  # of the estimator
+    column: str | None  # the absorbed column
+    count: int
 
-
-def row_pass(
-    solver: Solver,
-    model: FittedModel,
-    beta: np.ndarray,
-    levels: list[LevelEffects],
-    scores: Scores,
-    errors: str,
-) -> tuple[Rows, Covariances]:
-    design, plan, (centre, scale) = solver.design, solver.absorption, solver.design.scaling
-    sums, rows = CovarianceSums(solver, scores, errors), Rows(*np.empty((4, len(design))))
-    padded = np.zeros((len(scale), len(beta) + 1))  # one product gives Q and the residuals
-    padded[solver.kept, :-1], padded[solver.kept, -1], padded[-1, -1] = scores.whiten, -beta, 1
-    whitened_means = [means @ scores.whiten for means, _ in scores.level_means]
-    for block in design.blocks():
-        matrix, weights = design.matrix(block, model)
-        product, root = matrix @ padded, 1.0 if weights is None else np.sqrt(weights)
-        q, across = product[:, :-1], product[:, -1]
-        residuals, within, share, pull = across.copy(), across.copy(), 0.0, 0.0
-        for k, name in enumerate(design.spec.absorbed):
-            codes = block.values[name]
-            q -= whitened_means[k][codes]
-            within -= scores.level_means[k][1][codes]
-            residuals -= levels[k].effects[codes]
-            own = root**2 / levels[k].weights[codes]
-            share, pull = np.maximum(share, own), np.maximum(pull, own * levels[k].reliability[codes])
-        if weights is not None:
-            q *= np.sqrt(weights)[:, None]
-        leverage = np.einsum("ij,ij->i", q, q)
-        rows.linear[block.rows] = (matrix[:, -1] - residuals) * scale[-1] + centre[-1] + block.offset
-        rows.residuals[block.rows] = residuals * root * scale[-1]
-        rows.unseen_residuals[block.rows] = residuals * scale[-1] / np.maximum(1 - pull, 0.3)
-        rows.leverage[block.rows] = np.minimum(leverage + pull, 1)
-        if plan:
-            # A slot's score takes the residual of its own equation. Demeaning has shrunk the within one.
-            room = np.maximum(1 - share, 1e-9)
-            each = np.where(plan.within, (within * root)[:, None], (across * root)[:, None])
-            sums.add(block, q, each, np.minimum(leverage / room, 0.5), np.maximum(room, 0.25) ** -0.5)
-        else:
-            sums.add(block, q, (residuals * root)[:, None], leverage)
-    return rows, sums.finish()
+    def codes(self, design: Design, dates: int) -> np.ndarray:
+        study = design.study
+        if self.name == "time" and study.periods is not None:
+            return study.periods * self.count // dates
+        return study.groups if self.column is None and study.groups is not None else design.column(str(self.column))
 
 
-class CovarianceSums:
-    """Collects what the estimators that `errors` asks for need."""
+@dataclass(frozen=True)
+class Sandwich:
+    """The estimators that `errors` asks for.
 
-    def __init__(self, solver: Solver, scores: Scores, errors: str) -> None:
-        design, study, terms = solver.design, solver.design.study, len(solver.kept)
-        self.solver, self.scores, self.errors = solver, scores, errors
-        # A typed generalized model has the plain sandwich, as statsmodels and R give it.
-        self.corrects_leverage = design.family.is_linear or design.spec.is_guarded
-        self.df = scores.df if design.family.is_linear else NORMAL
-        self.squares = np.zeros((terms, terms))
-        self.units: dict[str, np.ndarray] = {}
+    Their sums are the rows' squared scores, each cluster's Gram matrix, and then each unit's total scores.
+    """
+
+    errors: str
+    scores: Scores
+    units: list[Unit]
+    dates: int
+    corrects_leverage: bool
+    jackknifed: int  # clusters
+
+    @classmethod
+    def of(cls, solver: Solver, scores: Scores, errors: str) -> "Sandwich":
+        design, study, units = solver.design, solver.design.study, []
         if errors in ("robust", "cluster"):
-            if study.groups is not None and study.groups.max() > 0:
-                self.units["cluster"] = study.groups
+            units += [Unit("cluster", None, study.group_count)] * (study.group_count > 1)
             # A column that belongs to the levels of a further absorbed column has only as many cases as they.
             others = [name for name in design.spec.absorbed if name not in (study.group, study.time)]
-            for name in others if errors == "robust" else others[: not self.units]:
-                self.units[f"cluster:{name}" if self.units else "cluster"] = design.column(name)
-        dates = 0 if study.periods is None else study.periods.max() + 1
-        if study.periods is not None and dates >= MIN_PERIODS and errors in ("robust", "time"):
-            self.units["time"] = study.periods * min(dates, MAX_PERIODS) // dates
-        if errors in ("cluster", "time") and errors not in self.units:
-            need = (
-                "a --group with several values"
-                if errors == "cluster"
-                else f"{MIN_PERIODS} dates in a --time column"
-            )
+            for name in others if errors == "robust" else others[: not units]:
+                count = len(design.recipe.variables[name].levels)
+                units.append(Unit(f"cluster:{name}" if units else "cluster", name, count))
+        groups = units[0].count if units else 0
+        dates = 0 if study.periods is None else int(study.periods.max()) + 1
+        if dates >= MIN_PERIODS and errors in ("robust", "time"):
+            units.append(Unit("time", None, min(dates, MAX_PERIODS)))
+        if errors in ("cluster", "time") and not units:
+            need = "a --group with several values" if errors == "cluster" else f"{MIN_PERIODS} dates in a --time column"
             raise ReportgenError(f"--errors {errors} needs {need}. Name one, or use --errors robust.")
-        self.totals = {name: np.zeros((int(unit.max()) + 1, terms)) for name, unit in self.units.items()}
-        groups = len(self.totals.get("cluster", ()))
-        jackknife = groups <= FEW_GROUPS and groups * terms**2 <= JACKKNIFE_CELLS and self.corrects_leverage
-        jackknife &= errors == "robust" or not solver.absorption
-        self.grams = np.zeros((groups * jackknife, terms, terms))
+        # A typed generalized model has the plain sandwich, as statsmodels and R give it.
+        corrects_leverage = design.family.is_linear or design.spec.is_guarded
+        is_few = groups <= FEW_GROUPS and groups * len(solver.kept) ** 2 <= JACKKNIFE_CELLS
+        jackknife = is_few and corrects_leverage and (errors == "robust" or not solver.absorption)
+        return cls(errors, scores, units, dates, corrects_leverage, groups * jackknife)
+
+    def units_of(self, design: Design) -> list[np.ndarray]:
+        return [unit.codes(design, self.dates) for unit in self.units]
+
+    def empty(self) -> list[np.ndarray]:
+        terms = len(self.scores.whiten)
+        totals = [np.zeros((unit.count, terms)) for unit in self.units]
+        return [np.zeros((terms, terms)), np.zeros((self.jackknifed, terms, terms)), *totals]
 
     def add(
         self,
-        block: Block,
+        sums: list[np.ndarray],
+        units: list[np.ndarray],
         q: np.ndarray,
         residuals: np.ndarray,
         leverage: np.ndarray,
         lift: np.ndarray | float = 1,
     ) -> None:
         """`residuals` is (rows, 1), or (rows, kept) where slots differ in theirs."""
-        each = q * residuals
-        for name, unit in self.units.items():
-            add_by_code(self.totals[name], unit[block.rows], np.ones(len(q)), each)
-        for group in np.unique(clusters := self.units["cluster"][block.rows]) if len(self.grams) else ():
-            members = q[clusters == group]
-            self.grams[group] += members.T @ members
+        (squares, grams, *totals), each = sums, q * residuals
+        for own, codes in zip(totals, units, strict=True):
+            add_by_code(own, codes, np.ones(len(q)), each)
+        for group in np.unique(units[0]) if self.jackknifed else ():
+            members = q[units[0] == group]
+            grams[group] += members.T @ members
         if self.corrects_leverage:
             # A row with leverage 1 shows no residual, so it is given the average variance.
             alone = leverage > ALONE
             each *= (lift / np.where(alone, 1, 1 - leverage))[:, None]
             each[alone] = q[alone] * self.scores.variance**0.5
-        self.squares += each.T @ each
+        squares += each.T @ each
 
-    def finish(self) -> Covariances:
-        scores, identity = self.scores, np.eye(len(self.squares))
-        is_known = not (
-            self.solver.design.family.is_linear or self.solver.absorption or self.solver.penalty.any()
-        )
+    def covariances(self, solver: Solver, sums: list[np.ndarray]) -> Covariances:
+        (squares, grams, *totals), scores, is_linear = sums, self.scores, solver.design.family.is_linear
+        identity, df = np.eye(len(squares)), scores.df if is_linear else NORMAL
+        is_known = not (is_linear or solver.absorption or solver.penalty.any())
         unshrunken = identity if scores.shrinkage is None else identity - scores.shrinkage
-        classical = Covariance((1 if is_known else scores.variance) * unshrunken, self.df)
+        classical = Covariance((1 if is_known else scores.variance) * unshrunken, df)
         chosen = {}
         if self.errors in ("robust", "hc3"):
-            chosen["hc3" if self.corrects_leverage else "hc0"] = Covariance(self.squares, self.df)
-        for name, totals in self.totals.items():
-            chosen[name] = _cosine(totals) if name == "time" else self._clustered(name, totals)
+            chosen["hc3" if self.corrects_leverage else "hc0"] = Covariance(squares, df)
+        for unit, own in zip(self.units, totals, strict=True):
+            if unit.name == "time":
+                chosen[unit.name] = _cosine(own)
+            elif unit.name == "cluster" and self.jackknifed:
+                chosen[unit.name] = _jackknife(own, grams)
+            else:
+                chosen[unit.name] = self._clustered(solver.design, unit, own)
         # With few groups, the model's own variance between them is the surer guide.
-        if self.errors == "classical" or (self.errors == "robust" and self.solver.absorption):
+        if self.errors == "classical" or (self.errors == "robust" and solver.absorption):
             chosen["classical"] = classical
         return Covariances(chosen, classical)
 
-    def _clustered(self, name: str, totals: np.ndarray) -> Covariance:
-        design, groups = self.solver.design, np.count_nonzero(np.bincount(self.units[name]))
-        if name != "cluster" or not len(self.grams):
-            # Levels that lie within the clusters cost them nothing; the others count as terms.
-            crossed = [
-                column
-                for column in design.spec.absorbed
-                if not _nests(self.units[name], design.column(column))
-            ]
-            terms = self.scores.edf + sum(
-                len(design.recipe.variables[column].levels) - 1 for column in crossed
-            )
-            correction = (
-                groups / max(groups - 1, 1) * (len(design) - 1) / max(len(design) - terms, self.scores.df)
-            )
-            return Covariance(correction * totals.T @ totals, max(groups - 1, 1))
-        # How far the fit moves without each group. A direction that only the group informs stays put.
-        moves = np.linalg.solve(np.eye(totals.shape[1]) / ALONE - self.grams, totals[:, :, None])[:, :, 0]
-        return Covariance((groups - 1) / groups * moves.T @ moves, groups - 1)
+    def _clustered(self, design: Design, unit: Unit, totals: np.ndarray) -> Covariance:
+        codes, rows = unit.codes(design, self.dates), design.study.size
+        groups = unit.count if design.study.stream else np.count_nonzero(np.bincount(codes))
+        # Levels that lie within the clusters cost them nothing; the others count as terms.
+        crossed = [name for name in design.spec.absorbed if not _nests(codes, design.column(name))]
+        terms = self.scores.edf + sum(len(design.recipe.variables[name].levels) - 1 for name in crossed)
+        correction = groups / max(groups - 1, 1) * (rows - 1) / max(rows - terms, self.scores.df)
+        return Covariance(correction * totals.T @ totals, max(groups - 1, 1))
+
+
+def _jackknife(totals: np.ndarray, grams: np.ndarray) -> Covariance:
+    """How far the fit moves without each group. A direction that only the group informs stays put."""
+    is_present = grams.any(axis=(1, 2))
+    groups = int(is_present.sum())
+    moves = np.linalg.solve(np.eye(totals.shape[1]) / ALONE - grams, totals[:, :, None])[:, :, 0]
+    return Covariance((groups - 1) / groups * moves.T @ moves, max(groups - 1, 1))
 
 
 def _nests(clusters: np.ndarray, codes: np.ndarray) -> bool:

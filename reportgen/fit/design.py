@@ -1,8 +1,9 @@
 """A study's rows under one recipe, ready to be encoded block by block."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
+from typing import TypeVar
 
 import numpy as np
 
@@ -12,7 +13,9 @@ from reportgen.spec import ModelSpec, Recipe, Values
 from reportgen.spec.fills import learn_fills
 from reportgen.spec.recipe import Basis, blank_term, filled, take
 from reportgen.study import Study
+from reportgen.study.streaming import learned_from_every_row
 
+T = TypeVar("T")
 BLOCK_CELLS = 400_000  # a block of this size stays in the processor's cache
 SCALING_ROWS = 2_000
 # How far a guarded model's prediction may pass the highest value seen; a trend needs room to grow.
@@ -42,9 +45,11 @@ class Design:
     recipe: Recipe
     values: Values
     positions: np.ndarray
+    given_scaling: tuple[np.ndarray, np.ndarray] | None = None  # a piece of a table shares that of the whole
 
     @classmethod
     def of(cls, study: Study, spec: ModelSpec) -> "Design":
+        study = learned_from_every_row(study, spec)
         variables = {name: study.columns.variable(name, spec.view(name)) for name in spec.columns}
         values, positions = {n: study.columns.values(n, spec.view(n)) for n in variables}, study.positions
         if 2 * len(study) < len(study.table.frame):  # a few rows are copied; most of a table is not
@@ -90,6 +95,15 @@ class Design:
         for start in range(0, len(self), size):
             yield self.block(start + np.argsort(self.study.split.parts[start : start + size], kind="stable"))
 
+    def total(self, work: Callable[["Design"], T], merge: Callable[[T, T], T]) -> T:
+        """`work` on every row: at once, or piece by piece with `merge` to join the results.
+
+        Both may be sent to other machines, so they must not hold this design.
+        """
+        if (stream := self.study.stream) is None:
+            return work(self)
+        return stream.total(self.study, partial(_on_piece, self.recipe, self.scaling, work), merge, self.spec.columns)
+
     def take(self, rows: np.ndarray) -> "Design":
         """The same recipe on some of the rows."""
         return replace(self, study=self.study.take(rows), positions=self.positions[rows])
@@ -123,6 +137,8 @@ class Design:
     @cached_property
     def scaling(self) -> tuple[np.ndarray, np.ndarray]:
         """Centre and scale of [1 X z]. They only condition the arithmetic, so near is enough."""
+        if self.given_scaling:
+            return self.given_scaling
         block, raw = self.glimpse
         response = self.family.working(block.actual, None)[0] - block.offset
         raw = np.column_stack([raw, response])
@@ -160,3 +176,10 @@ class Design:
         if self.spec.is_guarded and not self.family.is_additive and not ceiling and study.exposure is None:
             ceiling = study.target.high * (HEADROOM_WITH_TIME if study.time else HEADROOM)
         return -np.inf if floor is None else floor, ceiling or np.inf
+
+
+def _on_piece(
+    recipe: Recipe, scaling: tuple[np.ndarray, np.ndarray], work: Callable[[Design], T], piece: Study
+) -> T:
+    values = {name: piece.columns.values(name, recipe.spec.view(name)) for name in recipe.variables}
+    return work(Design(piece, recipe, filled(values, recipe.fills), piece.positions, scaling))

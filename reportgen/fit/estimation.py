@@ -7,13 +7,14 @@ from scipy.linalg import solve_triangular
 
 from reportgen.errors import ReportgenError
 from reportgen.fit.absorption import Demeaned, LevelEffects, equations, plan_absorption, solve_within
-from reportgen.fit.covariance import Scores, row_pass
+from reportgen.fit.covariance import Scores
 from reportgen.fit.design import Design
 from reportgen.fit.fit import Fit
 from reportgen.fit.fitted_model import FittedModel
 from reportgen.fit.moments import Moments, moments_by_part, union
 from reportgen.fit.qr import cholesky, exact_factor, inverse_of, solve_normal, triangle
 from reportgen.fit.rank import Dependency, independent
+from reportgen.fit.row_pass import row_pass
 from reportgen.fit.smoothing import smoothing_penalty
 from reportgen.fit.solver import Solver
 from reportgen.spec import ModelSpec
@@ -81,7 +82,7 @@ def solve_design(design: Design, tolerance: float | None = None) -> Solution:
     start = solve_design(design.take(design.study.sample), ROUGHLY).model if is_large else None
     if tolerance is None:
         tolerance = SETTLED_WITH_PENALTIES if design.penalized or design.spec.absorbed else SETTLED
-        tolerance = max(tolerance, SETTLED_FOR_EACH_ROW * len(design) * (len(design) > MANY_ROWS))
+        tolerance = max(tolerance, SETTLED_FOR_EACH_ROW * design.study.size * (design.study.size > MANY_ROWS))
     now, ranges = _step(design, start, None, ()), _ranges(design)
     for _ in range(MOST_ITERATIONS):
         before, now = now, _step(design, now.model, now, now.separated)

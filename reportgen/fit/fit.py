@@ -10,11 +10,12 @@ from scipy import special
 from scipy.linalg import solve_triangular
 
 from reportgen.fit.absorption import LevelEffects
-from reportgen.fit.covariance import ALONE, Covariance, Covariances, Rows, Scores
+from reportgen.fit.covariance import ALONE, Covariance, Covariances, Scores
 from reportgen.fit.design import Design
 from reportgen.fit.fitted_model import FittedModel
 from reportgen.fit.moments import Moments
 from reportgen.fit.rank import Dependency
+from reportgen.fit.row_pass import Rows
 from reportgen.fit.solver import Solver
 from reportgen.spec import ModelSpec, Recipe
 from reportgen.study import Study
@@ -82,8 +83,13 @@ class Fit:
         return max(round(self.scores.df), 1)
 
     @property
+    def terms(self) -> float:
+        """How many free coefficients the model amounts to."""
+        return self.study.size - self.scores.df
+
+    @property
     def df_model(self) -> int:
-        return self.stated.get("df_model", len(self.study) - self.df_resid - self.spec.intercept)
+        return self.stated.get("df_model", self.study.size - self.df_resid - self.spec.intercept)
 
     @property
     def residual_sd(self) -> float:
@@ -102,7 +108,7 @@ class Fit:
 
     @cached_property
     def is_exact(self) -> bool:
-        spread = self.design.scaling[1][-1] * (self.whole.gram[0, 0] / len(self.study)) ** 0.5
+        spread = self.design.scaling[1][-1] * (self.whole.gram[0, 0] / self.study.size) ** 0.5
         # Absorbed columns are solved from sums of squares, which keep half of the digits.
         tolerance = EXACT**0.5 if self.spec.absorbed else EXACT
         return self.model.family.is_linear and self.residual_sd <= max(tolerance * spread, self._rounding)
@@ -119,7 +125,7 @@ class Fit:
 
     @cached_property
     def cooks(self) -> np.ndarray:
-        return self.standardized**2 * self.rows.leverage / self._room / (len(self.study) - self.scores.df)
+        return self.standardized**2 * self.rows.leverage / self._room / self.terms
 
     @cached_property
     def _room(self) -> np.ndarray:
@@ -150,7 +156,7 @@ class Fit:
         sizes = np.abs(directions).max(axis=1, initial=1e-300)  # keeps the squares of extreme units finite
         directions = directions / sizes[:, None]
         if self.is_exact:  # what the arithmetic's rounding could have made is no effect
-            rounding = 10 * max(self.residual_sd, self._rounding) * len(self.study) ** 0.5
+            rounding = 10 * max(self.residual_sd, self._rounding) * self.study.size**0.5
             values[np.abs(values) <= rounding * sizes * np.linalg.norm(directions, axis=1)] = 0
         variances = np.array([np.einsum("ij,ij->i", directions @ c.matrix, directions) for c in covariances])
         if (shrinkage := self.scores.shrinkage) is not None:  # the bias that the penalties may have caused

@@ -1,7 +1,7 @@
 """Sums over rows that answer every least-squares question. Those of two blocks, or two folds, add up."""
 
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial, reduce
 from itertools import combinations
 from operator import add
 
@@ -10,6 +10,7 @@ from scipy import sparse
 
 from reportgen.fit.design import Block, Design
 from reportgen.fit.fitted_model import FittedModel
+from reportgen.study.streaming import added
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,10 @@ def union(parts: list[Moments], chosen: list[int] | range) -> Moments:
 
 def moments_by_part(design: Design, model: FittedModel | None) -> list[Moments]:
     """One pass over the rows gives the moments of each part of the split."""
+    return design.total(partial(_moments, model), added)
+
+
+def _moments(model: FittedModel | None, design: Design) -> list[Moments]:
     sums = MomentSums(design)
     for block in design.blocks():
         sums.add(block, *design.matrix(block, model))

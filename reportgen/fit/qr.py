@@ -1,7 +1,6 @@
 """Triangular factors: by Cholesky where that loses few digits, and else by QR of the rows."""
 
-from collections.abc import Iterable
-from functools import reduce
+from functools import partial, reduce
 
 import numpy as np
 from scipy.linalg import cho_solve, lapack
@@ -25,9 +24,9 @@ def triangle(matrix: np.ndarray) -> np.ndarray:
     return factor
 
 
-def merge(factors: Iterable[np.ndarray]) -> np.ndarray:
-    """The factor of all the rows behind several factors."""
-    return reduce(lambda a, b: lapack.dtpqrt(len(a), min(PANEL, len(a)), a, b)[0], factors)
+def merged(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """The factor of all the rows behind two factors."""
+    return lapack.dtpqrt(len(first), min(PANEL, len(first)), first, second)[0]
 
 
 def exact_factor(design: Design, model: FittedModel | None, gram: np.ndarray, slots: list[int]) -> np.ndarray:
@@ -37,8 +36,12 @@ def exact_factor(design: Design, model: FittedModel | None, gram: np.ndarray, sl
     factor, failed = lapack.dpotrf(gram)
     if not failed and (np.diag(factor) > WELL_APART * np.sqrt(np.diag(gram))).all():
         return factor
+    return design.total(partial(_factor_of_rows, model, chosen), merged)
+
+
+def _factor_of_rows(model: FittedModel | None, chosen: list[int], design: Design) -> np.ndarray:
     weighted = (design.matrix(block, model) for block in design.blocks())
-    return merge(triangle(x[:, chosen] * (1 if w is None else np.sqrt(w)[:, None])) for x, w in weighted)
+    return reduce(merged, (triangle(x[:, chosen] * (1 if w is None else np.sqrt(w)[:, None])) for x, w in weighted))
 
 
 def cholesky(gram: np.ndarray, jitter: float = JITTER, sizes: np.ndarray | None = None) -> np.ndarray:

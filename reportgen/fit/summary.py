@@ -30,20 +30,21 @@ def summarize(fit: Fit) -> Summary:
 
 
 def _computed(fit: Fit) -> Summary:
-    study, family, rows, intercept = fit.study, fit.model.family, len(fit.study), fit.spec.intercept
-    weights = np.ones(rows) if study.weights is None else study.weights
+    study, family, rows, intercept = fit.study, fit.model.family, fit.study.size, fit.spec.intercept
+    weights = np.ones(len(study)) if study.weights is None else study.weights
     if isinstance(family, Generalized):
-        exposure = np.ones(rows) if study.exposure is None else study.exposure
+        exposure = np.ones(len(study)) if study.exposure is None else study.exposure
         null = family.link(exposure * (weights @ study.actual) / (weights @ exposure))
         missed, total = (
             float(weights @ family.deviance(study.actual, own)) for own in (fit.rows.linear, null)
         )
         likelihood = family.log_likelihood(study.actual, family.unlink(fit.rows.linear), study.weights)
+        missed, total, likelihood = (own * study.stands_for for own in (missed, total, likelihood))
     else:
         missed = fit.scores.variance * fit.scores.df
         total = float((fit.centred_gram if intercept else fit.whole.gram)[-1, -1])
         spread = fit.residual_sd * (fit.scores.df / rows) ** 0.5 or 1
-        likelihood = float(np.log(weights).sum() - rows * (np.log(2 * np.pi) + 2 * np.log(spread) + 1)) / 2
+        likelihood = float(np.log(weights).mean() * rows - rows * (np.log(2 * np.pi) + 2 * np.log(spread) + 1)) / 2
     r_squared = 1 - missed / total if total else 1.0
     adjusted = 1 - (1 - r_squared) * (rows - intercept) / fit.scores.df
     if fit.is_exact or fit.df_model < 1:

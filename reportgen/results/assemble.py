@@ -88,7 +88,7 @@ def _outcome(study: Study) -> records.TargetRecord:
     total = float(study.actual.sum() if study.weights is None else study.actual @ study.weights)
     event = (study.event.values, study.event.others[:10]) if study.event else (None, None)
     return records.TargetRecord(
-        float(np.average(study.actual, weights=study.weights)), median, low, high, total, *event
+        float(np.average(study.actual, weights=study.weights)), median, low, high, total * study.stands_for, *event
     )
 
 
@@ -130,7 +130,7 @@ def model_record(fit: Fit, collinearity: Collinearity) -> records.ModelRecord:
 
 
 def _coefficients(fit: Fit) -> list[records.Coefficient]:
-    slots, rows = fit.recipe.slots, len(fit.study)
+    slots, rows = fit.recipe.slots, fit.study.size
     gradients = np.eye(len(slots))[fit.kept]
     sds = (
         np.sqrt(np.abs(np.diag(fit.centred_gram)) / fit.whole.gram[0, 0] * rows / (rows - 1))
@@ -222,7 +222,7 @@ def _plain(fit: Fit, evidence: Evidence, own: records.ModelRecord) -> records.Pl
     is_own = fit is evidence.fit
     model = own if is_own else model_record(fit, Collinearity(Effects(fit)))
     return records.PlainRecord(
-        len(fit.study), model, model.coefficients, _scores(evidence.accuracy if is_own else assess(fit))
+        fit.study.size, model, model.coefficients, _scores(evidence.accuracy if is_own else assess(fit))
     )
 
 

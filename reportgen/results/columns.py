@@ -16,7 +16,7 @@ def source_record(table: Table) -> dict[str, Any]:
     source = {name: value for name, value in vars(table.source).items() if name != "path"}
     return {
         "source": source,
-        "rows_read": len(table.rows) + table.source.rows_outside,
+        "rows_read": table.source.rows_streamed or len(table.rows) + table.source.rows_outside,
         "skipped": table.skipped,
     }
 
@@ -32,12 +32,12 @@ def data_record(fit: Fit, refinement: Refinement | None) -> DataRecord:
     return DataRecord(
         **source_record(table),
         where=table.source.where,
-        rows_used=len(study),
+        rows_used=study.size,
         dropped_rows=table.rows[study.dropped].tolist(),
         sample_rows=len(study.sample),
         time=study.time,
         group=study.group,
-        groups=None if study.groups is None else int(study.groups.max()) + 1,
+        groups=study.group_count or None,
         id=study.id,
         weights=study.column_for("weights"),
         exposure=study.column_for("exposure"),

@@ -158,7 +158,7 @@ def _training(analysis: Analysis) -> Training:
         else []
     )
     return Training(
-        rows=len(study),
+        rows=study.size,
         checksum=table.source.checksum,
         verdict=analysis.chosen_verdict,
         time=study.time,

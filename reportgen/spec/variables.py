@@ -1,8 +1,9 @@
 """What is learned about one column, and how its cells become numbers."""
 
+from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -119,27 +120,30 @@ def is_whole(values: np.ndarray) -> bool:
 def learn(name: str, cells: pd.Series, view: View = "own", may_be_never: bool = False) -> Variable:
     if view == "own" and cells.dtype.kind in "fM":
         return _learn_number(name, cells, may_be_never)
-    return _learn_category(name, cells, pools=view != "group")
+    return category_of(name, level_counts(cells), cells.dtype, pools=view != "group")
 
 
-def _learn_category(name: str, cells: pd.Series, pools: bool) -> Variable:
-    codes, names = as_levels(cells)
-    counts: dict[str, int] = {}
+def level_counts(cells: pd.Series) -> Counter[str]:
+    (codes, names), counts = as_levels(cells), Counter[str]()
     for level, rows in zip(names, np.bincount(codes).tolist(), strict=False):
-        if rows:  # a pivot table's "(blank)" joins the blanks
-            counts[level] = counts.get(level, 0) + rows
+        counts[level] += rows  # a pivot table's "(blank)" joins the blanks
+    return +counts
+
+
+def category_of(name: str, counts: dict[str, int], dtype: Any, pools: bool) -> Variable:
+    rows = sum(counts.values())
     rare = sorted(level for level, count in counts.items() if pools and count < RARE_ROWS)
     rare_rows = sum(counts[level] for level in rare)
     # Pooling one level only renames it, and pooling most of a small table erases the column.
-    pooled = rare if len(rare) > 1 and 2 * rare_rows <= len(cells) else []
+    pooled = rare if len(rare) > 1 and 2 * rare_rows <= rows else []
     if pooled:
         counts = {level: count for level, count in counts.items() if count >= RARE_ROWS}
         counts[OTHER] = counts.get(OTHER, 0) + rare_rows
-    boolean = pd.api.types.is_bool_dtype(cells)
+    boolean = pd.api.types.is_bool_dtype(dtype)
     reference = "no" if boolean and "no" in counts else min(counts, key=lambda level: (-counts[level], level))
-    order = _numeric_order if cells.dtype == float else None
+    order = _numeric_order if dtype.kind == "f" else None
     levels = (reference, *sorted(set(counts) - {reference}, key=order))
-    shares = tuple(counts[level] / len(cells) for level in levels)
+    shares = tuple(counts[level] / rows for level in levels)
     return Variable(name, "category", levels, shares, tuple(pooled), boolean)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,9 @@ from reportgen.study.roles import Role
 from reportgen.study.split import Split
 from reportgen.study.target import Event
 from reportgen.table import Table, fold
+
+if TYPE_CHECKING:
+    from reportgen.study.streaming import Stream
 
 SAMPLE_ROWS = 20_000  # searches and pictures see no more, unless there are very many columns
 
@@ -36,7 +40,7 @@ class Columns:
             cells = self.table.frame[name]
             cells = cells if len(self.positions) == len(cells) else cells.iloc[self.positions]
             variable = learn(name, cells, view, may_be_never=name not in self.as_typed)
-            self._variables[name, view] = self._with_reference(variable)
+            self._variables[name, view] = self.with_reference(variable)
         return self._variables[name, view]
 
     def values(self, name: str, view: View = "own") -> np.ndarray:
@@ -44,7 +48,7 @@ class Columns:
             self._values[name, view] = self.variable(name, view).read(self.table.frame[name])
         return self._values[name, view]
 
-    def _with_reference(self, variable: Variable) -> Variable:
+    def with_reference(self, variable: Variable) -> Variable:
         if variable.name not in self.references or not variable.levels:
             return variable
         wanted, levels = self.references[variable.name], variable.levels
@@ -83,9 +87,26 @@ class Study:
     periods: np.ndarray | None  # rank of each row's date
     groups: np.ndarray | None
     split: Split
+    stream: "Stream | None" = None  # if the rows above are only a sample
 
     def __len__(self) -> int:
         return len(self.positions)
+
+    @property
+    def size(self) -> int:
+        """The rows that a fit sums over."""
+        return self.stream.rows if self.stream else len(self)
+
+    @property
+    def stands_for(self) -> float:
+        """What turns a total over the study's own rows into one over all that it stands for."""
+        return self.stream.weight / (len(self) if self.weights is None else self.weights.sum()) if self.stream else 1
+
+    @cached_property
+    def group_count(self) -> int:
+        if self.stream and self.group:
+            return len(self.columns.variable(self.group, "group").levels)
+        return 0 if self.groups is None else int(self.groups.max()) + 1
 
     @property
     def table(self) -> Table:
@@ -146,6 +167,7 @@ class Study:
             periods=None if self.periods is None else ranks(self.periods[rows]),
             groups=None if self.groups is None else ranks(self.groups[rows]),
             split=self.split.take(rows),
+            stream=None,
         )
 
     @cached_property

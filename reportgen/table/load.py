@@ -46,13 +46,28 @@ def load_table(
     """
     if isinstance(data, Table):
         return data
-    texts = (column.name for column in like if column.kind == "text")
-    request = Request(settings, (*as_text, *texts), tuple(wanted), source_cells)
-    known = {fold(column.name): column for column in like}
+    request, known = _request(settings, like, as_text, wanted, source_cells)
     if isinstance(data, str | os.PathLike | io.IOBase):
         return _type_columns(read_file(data, request), request, known)
     table = _type_columns(read_frame(data), request, known)
     return replace(table, source=replace(table.source, checksum=_checksum(table.frame)))
+
+
+def load_piece(frame: pd.DataFrame, settings: Settings, like: Collection[Column]) -> Table:
+    """A further piece of a table, read as its sample was."""
+    return _type_columns(read_frame(frame), *_request(settings, like))
+
+
+def _request(
+    settings: Settings,
+    like: Collection[Column],
+    as_text: Collection[str] = (),
+    wanted: Collection[str] = (),
+    source_cells: bool = False,
+) -> tuple[Request, dict[str, Column]]:
+    texts = (column.name for column in like if column.kind == "text")
+    request = Request(settings, (*as_text, *texts), tuple(wanted), source_cells)
+    return request, {fold(column.name): column for column in like}
 
 
 def read_table(path: Any, **options: Any) -> pd.DataFrame:

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
+from operator import add
 
 import numpy as np
 
@@ -12,8 +13,10 @@ from reportgen.spec.variables import root_mean_square
 from reportgen.spec.recipe import fenced
 from reportgen.study import Study
 from reportgen.study.split import choose_split
+from reportgen.validate.miss_sums import miss_sums, with_sums
 from reportgen.validate.scores import Score
 
+LEARNED, UNSEEN, GUESSED = range(3)
 STRETCHES = 30
 IN_PERCENT = 1.5  # misses that grow this much from low predictions to high ones are better told in percent
 
@@ -44,6 +47,7 @@ class Accuracy:
     unseen: np.ndarray  # predictions of the refit that did not see the row
     guess: np.ndarray  # the average of the rows that this refit did see
     optimism: float = 0.0  # share of the folds' squared miss that choosing on them has hidden
+    sums: np.ndarray | None = None  # of every row's misses, where the study's own rows are a sample
 
     @cached_property
     def is_held_out(self) -> np.ndarray:
@@ -55,30 +59,38 @@ class Accuracy:
 
     @cached_property
     def train(self) -> Score:
-        return self.score(self.learned, ~self.study.split.is_test)
+        return self._of_parts(LEARNED, self.study.split.training)
 
     @cached_property
     def test(self) -> Score | None:
-        return self.score(self.unseen, self.study.split.is_test) if self.study.split.has_test else None
+        return self._of_parts(UNSEEN, [self.study.split.count - 1]) if self.study.split.has_test else None
 
     @cached_property
     def cv(self) -> Score | None:
-        return self.score(self.unseen, self.is_validation) if self.is_validation.any() else None
+        return self._of_parts(UNSEEN, self._validating) if self._validating else None
 
     @cached_property
     def overall(self) -> Score:
-        return self.score(self.unseen, self.is_held_out)
+        return self._of_parts(UNSEEN, [part for _, part in self.study.split.refits if part >= 0])
 
     @cached_property
     def baseline(self) -> Score:
         """Guessing the average, on the test rows if there are any."""
         split = self.study.split
-        return self.score(self.guess, split.is_test if split.has_test else self.is_validation)
+        return self._of_parts(GUESSED, [split.count - 1] if split.has_test else self._validating)
 
     @cached_property
     def folds(self) -> list[Score]:
-        split = self.study.split
-        return [self.score(self.unseen, split.parts == part) for _, part in split.folds]
+        return [self._of_parts(UNSEEN, [part]) for part in self._validating]
+
+    @property
+    def _validating(self) -> list[int]:
+        return [part for _, part in self.study.split.folds]
+
+    def _of_parts(self, which: int, parts: list[int]) -> Score:
+        is_chosen = np.isin(np.arange(self.study.split.count), parts)[self.study.split.parts]
+        score = self.score((self.learned, self.unseen, self.guess)[which], is_chosen)
+        return score if self.sums is None else with_sums(score, self.sums[which], parts, self.study.target.sd)
 
     @cached_property
     def inflation(self) -> np.ndarray:
@@ -100,6 +112,8 @@ class Accuracy:
         elif study.groups is not None:
             pulls = np.bincount(study.groups[rows], pulls)
         margin = 2 * root_mean_square(pulls) * len(pulls) ** 0.5
+        if self.sums is not None:  # the search saw so few of these rows that it can have hidden nothing
+            margin, score = margin * (score.rows / self.overall.rows) ** 0.5, self.overall
         return Expected(
             rows=score.rows,
             r2=score.r2,
@@ -140,7 +154,7 @@ def assess(fit: Fit, optimism: float = 0.0) -> Accuracy:
             for own in (accuracy.learned, accuracy.unseen)
         )
         return replace(accuracy, learned=learned, unseen=unseen)
-    return replace(accuracy, optimism=optimism)
+    return accuracy if fit.study.stream else replace(accuracy, optimism=optimism)
 
 
 def assess_on_split(fit: Fit, kind: str, share: float) -> Accuracy | None:
@@ -149,10 +163,9 @@ def assess_on_split(fit: Fit, kind: str, share: float) -> Accuracy | None:
     split = choose_split(kind, len(study), len(fit.kept), study.periods, study.groups, share, study.seed)
     if not split.has_test:
         return None
-    design = replace(fit.design, study=replace(study, split=split))
-    return assess(
-        replace(fit, solver=replace(fit.solver, design=design), parts=moments_by_part(design, fit.model))
-    )
+    design = replace(fit.design, study=replace(study, split=split, stream=None))
+    parts = moments_by_part(design, fit.model)
+    return assess(replace(fit, solver=replace(fit.solver, design=design), parts=parts))
 
 
 def assess_refits(
@@ -162,17 +175,7 @@ def assess_refits(
     study, split = design.study, design.study.split
     models = [refit(learned) for learned, _ in split.refits]
     model_of = {scored: model for (_, scored), model in zip(split.refits, models, strict=True)}
-    learned, unseen = np.empty(len(study)), np.full(len(study), np.nan)
-    for block in design.blocks():
-        matrix = design.encode(block)
-        learned[block.rows] = models[-1].linear(matrix, block.values) + block.offset
-        ends = np.searchsorted(block.parts, np.arange(split.count + 1))
-        for part in np.flatnonzero(np.diff(ends)).tolist():
-            if part in model_of:
-                own = slice(ends[part], ends[part + 1])
-                levels = {name: block.values[name][own] for name in design.spec.absorbed}
-                unseen[block.rows[own]] = model_of[part].linear(matrix[own], levels)
-        unseen[block.rows] += block.offset
+    learned, unseen = _linear_predictions(model_of, models[-1], design)
     _fence(design, model_of, unseen)
     training, family = ~split.is_test, design.family
     weights = np.ones(len(study)) if study.weights is None else study.weights
@@ -194,14 +197,34 @@ def assess_refits(
     for parts, scored in split.refits:
         rates[scored] = sums[parts].sum() / sizes[parts].sum()
     is_chance = design.spec.family == "binomial"
-    return Accuracy(
-        study,
-        is_chance,
-        trained,
-        trained.predict(learned),
-        trained.predict(unseen),
-        rates[split.parts] * exposure,
-    )
+    every_row = design.total(partial(_sums, model_of, trained, rates), add) if study.stream else None
+    predictions = trained.predict(learned), trained.predict(unseen), rates[split.parts] * exposure
+    return Accuracy(study, is_chance, trained, *predictions, sums=every_row)
+
+
+def _linear_predictions(
+    model_of: dict[int, FittedModel], trained: FittedModel, design: Design
+) -> tuple[np.ndarray, np.ndarray]:
+    """Those of the refit on the training rows, and those of the refit that did not see each row."""
+    learned, unseen = np.empty(len(design)), np.full(len(design), np.nan)
+    for block in design.blocks():
+        matrix = design.encode(block)
+        learned[block.rows] = trained.linear(matrix, block.values) + block.offset
+        ends = np.searchsorted(block.parts, np.arange(design.study.split.count + 1))
+        for part in np.flatnonzero(np.diff(ends)).tolist():
+            if part in model_of:
+                own = slice(ends[part], ends[part + 1])
+                levels = {name: block.values[name][own] for name in design.spec.absorbed}
+                unseen[block.rows[own]] = model_of[part].linear(matrix[own], levels)
+        unseen[block.rows] += block.offset
+    return learned, unseen
+
+
+def _sums(model_of: dict[int, FittedModel], trained: FittedModel, rates: np.ndarray, design: Design) -> np.ndarray:
+    study, is_chance = design.study, design.spec.family == "binomial"
+    guess = rates[study.split.parts] * (1 if study.exposure is None else study.exposure)
+    predictions = [*map(trained.predict, _linear_predictions(model_of, trained, design)), guess]
+    return np.array([miss_sums(study, own, is_chance) for own in predictions])
 
 
 def _fence(design: Design, models: dict[int, FittedModel], unseen: np.ndarray) -> None:

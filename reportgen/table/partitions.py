@@ -1,0 +1,188 @@
+"""A table too large to hold: Parquet files or a Dask DataFrame, read one piece at a time."""
+
+import glob
+import hashlib
+import os
+from collections.abc import Callable, Collection
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from functools import partial, reduce
+from pathlib import Path
+from typing import Any, TypeVar
+from urllib.parse import unquote
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from reportgen.errors import ReportgenError
+from reportgen.settings import Settings
+from reportgen.table.load import load_table
+from reportgen.table.table import Table
+
+T = TypeVar("T")
+HELD_CELLS = 100_000_000  # Parquet with more is streamed
+PIECE_CELLS = 8_000_000
+SAMPLE_CELLS, FEWEST_SAMPLED, MOST_SAMPLED = 8_000_000, 50_000, 400_000
+RUN = 100  # neighbouring rows are sampled together, so that a running total or a group's rows can be seen
+MERGED_AT_ONCE = 4
+CONNECT_SECONDS = 10
+
+# From a piece's rows, indexed by their numbers in the whole table from 1, to a result.
+Work = Callable[[pd.DataFrame], T]
+
+
+@dataclass(frozen=True)
+class ParquetPiece:
+    path: str
+    row_groups: tuple[int, ...]
+    keys: tuple[tuple[str, str], ...]  # the columns that a folder such as region=North stands for
+
+    def read(self, columns: Collection[str] | None) -> pd.DataFrame:
+        import pyarrow.parquet as pq
+
+        file = pq.ParquetFile(self.path)
+        names = [name for name in file.schema_arrow.names if columns is None or name.strip() in columns]
+        texts = [own.name for own in file.schema_arrow if pa.types.is_string(own.type) and own.name in names]
+        rows = pq.ParquetFile(self.path, read_dictionary=texts).read_row_groups(self.row_groups, names, use_threads=False)
+        frame = rows.to_pandas(ignore_metadata=True, split_blocks=True, self_destruct=True, use_threads=False)
+        return frame.drop(columns=frame.filter(regex="^__index_level_").columns).assign(**dict(self.keys))
+
+
+@dataclass(frozen=True)
+class Partitions:
+    pieces: tuple[Any, ...]  # each a ParquetPiece, or one partition of a Dask DataFrame
+    sizes: tuple[int, ...]
+    width: int
+    name: str | None
+    path: Path | None
+    scheduler: str | None
+
+    @property
+    def rows(self) -> int:
+        return sum(self.sizes)
+
+    def total(self, work: Work[T], merge: Callable[[T, T], T], columns: Collection[str] | None = None) -> T:
+        """Dask maps `work` over the pieces and merges the results. It reruns what a lost worker held."""
+        import dask
+
+        def later(function: Callable, *arguments: Any) -> Any:
+            return dask.delayed(function, pure=False, traverse=False)(*arguments)
+
+        firsts = np.cumsum([1, *self.sizes]).tolist()
+        results = [
+            later(partial(_work_on, work, columns, first), piece if dask.is_dask_collection(piece) else dask.delayed(piece, traverse=False))
+            for piece, first, size in zip(self.pieces, firsts, self.sizes, strict=False)
+            if size
+        ]
+        while len(results) > 1:
+            groups = (results[i : i + MERGED_AT_ONCE] for i in range(0, len(results), MERGED_AT_ONCE))
+            results = [later(partial(_merged, merge), *group) for group in groups]
+        return _computed(results, self.scheduler)[0]
+
+    def sample(self, settings: Settings) -> Table:
+        """A seeded sample of the rows, or all of a small table. Rows that are to be dropped are among them."""
+        wanted = int(np.clip(SAMPLE_CELLS // self.width, FEWEST_SAMPLED, MOST_SAMPLED))
+        named = [int(row) for row in settings.drop_rows if str(row).isdigit()]
+        frames = self.total(partial(_sampled, wanted / self.rows, settings.seed, named), list.__add__)
+        texts = {name for frame in frames for name, cells in frame.items() if cells.dtype == "category"}
+        frame = pd.concat([own.astype(dict.fromkeys(texts & set(own), "str")) for own in frames])
+        table = load_table(frame, settings)
+        checksum = hashlib.sha256(repr((self.sizes, table.source.checksum)).encode()).hexdigest()
+        return replace(table, source=replace(table.source, name=self.name, path=self.path, checksum=checksum, rows_streamed=self.rows))
+
+
+def partitions_of(data: Any, scheduler: str | None) -> Partitions | None:
+    """None for a table that is simply read into memory."""
+    if type(data).__module__.startswith(("dask.", "dask_expr.")):
+        frame = data.reset_index() if data.index.name else data
+        sizes = _computed([frame.map_partitions(len)], scheduler)[0]
+        found = Partitions(tuple(frame.to_delayed()), tuple(map(int, sizes)), len(frame.columns), None, None, scheduler)
+    elif isinstance(data, str | os.PathLike) and (files := _parquet_files(path := Path(data).expanduser())):
+        found = _of_parquet(path, files, scheduler)
+        if path.exists() and not scheduler and found.rows * found.width <= HELD_CELLS:
+            return None
+    elif scheduler:
+        raise ReportgenError("A cluster needs a table that its workers can read: Parquet, or a Dask DataFrame.")
+    else:
+        return None
+    if not found.rows:
+        raise ReportgenError("The table has no rows of data. It needs column names with rows below them.")
+    return found
+
+
+def _parquet_files(path: Path) -> list[Path]:
+    if path.is_dir():
+        found = [p for p in path.rglob("*") if not any(own.startswith((".", "_")) for own in p.relative_to(path).parts)]
+    else:
+        found = [path] if path.exists() else [Path(name) for name in glob.glob(str(path), recursive=True)]  # noqa: PTH207
+    return sorted(file for file in found if file.suffix.lower() in (".parquet", ".parq", ".pq") and file.is_file())
+
+
+def _of_parquet(path: Path, files: list[Path], scheduler: str | None) -> Partitions:
+    import pyarrow.parquet as pq
+
+    pieces, sizes, names = [], [], None
+    for file in files:
+        try:
+            metadata = pq.read_metadata(file)
+        except (OSError, pa.ArrowException) as error:
+            raise ReportgenError(f"Cannot read {file.name} as Parquet: {error}") from None
+        own = {name for name in metadata.schema.to_arrow_schema().names if not name.startswith("__index_level_")}
+        if (names := names or own) != own:
+            raise ReportgenError(f"{file.name} differs from {files[0].name} in the column {min(names ^ own)!r}.")
+        folders = file.relative_to(path).parts[:-1] if path.is_dir() else file.parts[:-1]
+        keys = tuple(tuple(unquote(folder).split("=", 1)) for folder in folders if "=" in folder and path != file)
+        rows = np.array([metadata.row_group(i).num_rows for i in range(metadata.num_row_groups)], dtype=int)
+        piece_of = (np.cumsum(rows) - rows) * len(own) // PIECE_CELLS
+        for piece in np.unique(piece_of):
+            groups = tuple(np.flatnonzero(piece_of == piece).tolist())
+            pieces.append(ParquetPiece(str(file.resolve()), groups, keys))  # type: ignore[arg-type]
+            sizes.append(int(rows[piece_of == piece].sum()))
+    return Partitions(tuple(pieces), tuple(sizes), len(names or "x"), path.name, path, scheduler)
+
+
+def _computed(results: list, scheduler: str | None) -> tuple:
+    import dask
+
+    with ExitStack() as stack:
+        return dask.compute(*results, scheduler=stack.enter_context(connected(scheduler)).get if scheduler else None)
+
+
+def connected(address: str) -> Any:
+    """A client of the Dask scheduler at that address, once it has a worker."""
+    try:
+        import distributed
+    except ImportError:
+        raise ReportgenError(
+            "A Dask cluster needs the dask extra. In the project's folder: pip install '.[dask]'"
+        ) from None
+    try:
+        client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+        client.wait_for_workers(1, timeout=3 * CONNECT_SECONDS)
+    except (OSError, ValueError) as error:
+        raise ReportgenError(f"No Dask scheduler with a worker answers at that address ({error}).") from None
+    return client
+
+
+def _work_on(work: Work[T], columns: Collection[str] | None, first: int, piece: Any) -> T:
+    if isinstance(piece, ParquetPiece):
+        frame = piece.read(columns)
+    else:
+        frame = piece[[name for name in piece if columns is None or str(name).strip() in columns]]
+    return work(frame.set_axis(pd.RangeIndex(first, first + len(frame))))
+
+
+def _merged(merge: Callable[[T, T], T], *results: T) -> T:
+    return reduce(merge, results)
+
+
+def _sampled(share: float, seed: int, named: list[int], frame: pd.DataFrame) -> list[pd.DataFrame]:
+    numbers = frame.index.to_numpy()
+    return [frame[(uniform((numbers - 1) // RUN, seed) < share) | np.isin(numbers, named)]]
+
+
+def uniform(keys: np.ndarray, seed: int) -> np.ndarray:
+    """A number from 0 to 1 for each key, which no other key and no division into pieces can change."""
+    salted = keys.astype(np.uint64) + pd.util.hash_array(np.array([seed], dtype=np.uint64))
+    return pd.util.hash_array(salted) / 2.0**64
