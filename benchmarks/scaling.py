@@ -1,21 +1,27 @@
-"""Time and memory of a full report at 1 and at 10 million rows."""
+"""Time and memory of a full report, and of predictions, on 21 columns: scaling.py [MILLIONS...]
 
+The table is a folder of Parquet files of a million rows each. The smallest is held in memory.
+"""
+
+import sys
 import tempfile
 from pathlib import Path
 
-from inputs import COMMAND, orders, run, write_csv
+from inputs import COMMAND, orders, run
 
 
-def main() -> None:
-    costs = []
-    for rows in (1_000_000, 10_000_000):
-        with tempfile.TemporaryDirectory() as name:
-            table = write_csv(orders(rows, numbers=20), Path(name) / "table.csv")
-            costs.append(run(COMMAND, "report", table, "--target", "y", cwd=table.parent))
-        print(f"{rows:,} rows: {costs[-1][0]:.1f} s, {costs[-1][1]:,.0f} MB")
-    time, memory = (large / small for small, large in zip(*costs, strict=True))
-    print(f"ten times the rows: {time:.1f} times the time, {memory:.1f} times the memory")
+def main(*sizes: int) -> None:
+    with tempfile.TemporaryDirectory() as name:
+        folder, written = Path(name), 0
+        (folder / "table").mkdir()
+        for millions in sorted(sizes or (1, 10, 50)):
+            for seed in range(written, written := millions):
+                orders(1_000_000, numbers=18, seed=seed).to_parquet(folder / "table" / f"{seed:03}.parquet")
+            report = run(COMMAND, "report", "table", "--target", "y", "--save-model", "model.json", cwd=folder)
+            predict = run(COMMAND, "predict", "model.json", "table", "-o", "out.parquet", cwd=folder)
+            cells = [f"{seconds:.0f} s | {megabytes:,.0f} MB" for seconds, megabytes in (report, predict)]
+            print(f"| {millions},000,000 | {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":
-    main()
+    main(*map(int, sys.argv[1:]))

@@ -14,6 +14,7 @@ from reportgen.errors import ReportgenError
 from reportgen.findings import Finding, Verdict, verdict_of, worst_first
 from reportgen.fit import Fit, fit_model
 from reportgen.leaks import Leak, find_leaks
+from reportgen.leaks.confirmation import confirmed
 from reportgen.refine import Refinement, Scope, refine
 from reportgen.refine.repeats import without_repeats
 from reportgen.settings import Settings
@@ -194,4 +195,4 @@ def search_leaks(study: Study, settings: Settings) -> list[Leak]:
     leaks = find_leaks(
         frame, study.target.name, candidates, known=known, time=study.time, group=study.group, seed=study.seed
     )
-    return [leak for leak in leaks if not is_ignored(f"leakage.{leak.kind}", settings.ignore)]
+    return [confirmed(leak, study) for leak in leaks if not is_ignored(f"leakage.{leak.kind}", settings.ignore)]

@@ -1,6 +1,8 @@
 """The public face of a saved model: predict new rows, and monitor them."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +19,7 @@ from reportgen.scoring.predict import explain, predict
 from reportgen.scoring.saved import SavedModel
 from reportgen.settings import Settings
 from reportgen.table import Table
+from reportgen.table.partitions import is_dask, partitions_of
 
 
 def load_model(path: str | Path) -> "Model":
@@ -57,7 +60,11 @@ class Model:
     def predict(self, data: Any, *, explain: bool = False, **options: Any) -> pd.DataFrame:
         """Every input row, with `prediction`, its 95% interval `prediction_low` to `prediction_high`,
         and `prediction_note`. `explain` adds `prediction_reasons`. Takes the reading options."""
-        return self.predict_with(data, Settings.of(**options), with_reasons=explain)
+        work = partial(self.predict_with, settings=Settings.of(**options), with_reasons=explain)
+        if is_dask(data):
+            return self._predict_lazily(data, work)
+        pieces = partitions_of(data, None)
+        return pd.concat(pieces.each(work)) if pieces else work(data)
 
     def explain(self, data: Any, **options: Any) -> pd.DataFrame:
         """For every input row: `base`, each driver's part in its prediction, and their sum, `prediction`."""
@@ -96,6 +103,13 @@ class Model:
         return pd.concat(
             [rows, pd.DataFrame({name + end: v for end, v in added.items()}, index=rows.index)], axis=1
         )
+
+    def _predict_lazily(self, data: Any, work: Callable[[pd.DataFrame], pd.DataFrame]) -> Any:
+        """A Dask DataFrame gives one. A row shows the result's columns, and any fault in the table's."""
+        example = work(data.head(1, npartitions=-1)).iloc[:0]
+        texts = dict.fromkeys(example.columns[len(data.columns) :].intersection(example.select_dtypes("category").columns), "str")
+        meta = example.astype(texts)
+        return data.map_partitions(lambda rows: work(rows).astype(texts) if len(rows) else meta, meta=meta)
 
     def monitor_with(
         self, data: Any, challenger: "Model | str | Path | None", settings: Settings

@@ -33,24 +33,24 @@ from reportgen.results.rows import Ranking
 from reportgen.results.tables import tables_of
 from reportgen.settings import Settings
 from reportgen.study import make_study
-from reportgen.table import Table, load_table
+from reportgen.table import Table
+from reportgen.table.partitions import load_or_sample
 
 SHEET_ROWS = 10_000
 RANKED_ROWS = 100_000  # more make a workbook slow to write and to open; `rows` has them all
 
 
-def analyze(data: Any, target: str | None = None, **options: Any) -> "Report":
+def analyze(data: Any, target: str | None = None, *, scheduler: Any = None, **options: Any) -> "Report":
     """Fit and check a regression.
 
-    `data` is a path, a pandas, Polars or Arrow table, or a fitted statsmodels result. The options
+    `data` is a path, a pandas, Polars, Arrow or Dask table, or a fitted statsmodels result. The options
     are those of the command, with underscores, and `config` names a TOML file of them.
     """
-    return build_report(
-        data, Settings.of(table=data if isinstance(data, str | Path) else None, target=target, **options)
-    )
+    settings = Settings.of(table=data if isinstance(data, str | Path) else None, target=target, **options)
+    return build_report(data, settings, scheduler=scheduler)
 
 
-def build_report(data: Any, settings: Settings, show: Callable[[str], None] = lambda step: None) -> "Report":
+def build_report(data: Any, settings: Settings, show: Callable[[str], None] = lambda step: None, scheduler: Any = None) -> "Report":
     """`show` is told each step as it begins."""
     check_look(settings)
     refuse_unknown(settings.ignore)
@@ -60,8 +60,8 @@ def build_report(data: Any, settings: Settings, show: Callable[[str], None] = la
             table, analysis = fit.study.table, analyze_fit(fit, _matched(settings, fit.study.table))
         else:
             show("Reading the table")
-            table, settings = narrowed(load_table(data, settings), settings)
-            show(f"Modelling {len(table.rows):,} rows")
+            table, settings = narrowed(load_or_sample(data, settings, scheduler), settings)
+            show(f"Modelling {table.source.rows_streamed or len(table.rows):,} rows")
             study = make_study(table, settings)
             refuse_bad_questions(study.table, settings)
             analysis = analyze_study(study, _matched(settings, study.table))

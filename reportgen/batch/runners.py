@@ -15,11 +15,10 @@ from joblib.externals.loky import ProcessPoolExecutor
 
 from reportgen.batch.jobs import Job, Outcome, Result
 from reportgen.batch.worker import run_job
-from reportgen.errors import ReportgenError
+from reportgen.cluster import connected
 from reportgen.processes import ONE_THREAD, become_helper
 
 WORKER_MODULES = ("reportgen.batch.summary", "reportgen.render.charts.svg")
-CONNECT_SECONDS = 10
 KILLED = "Its worker was killed, most often for lack of memory. Run again, perhaps with fewer --jobs."
 
 Results = Generator[tuple[Job, Result], None, None]
@@ -73,24 +72,11 @@ def _run_on_processes(jobs: Iterator[Job], processes: int) -> Results:
 
 def run_on_dask(jobs: Iterator[Job], client: Any) -> Results:
     """`client` is a Dask client, or a scheduler's address. Dask itself reruns a lost worker's job."""
-    try:
-        import distributed
-    except ImportError:
-        raise ReportgenError(
-            "A Dask cluster needs the dask extra. In the project's folder: pip install '.[dask]'"
-        ) from None
     running: dict[Any, Job] = {}
     with ExitStack() as stack:
-        if isinstance(client, str):
-            try:
-                client = stack.enter_context(
-                    distributed.Client(client, timeout=CONNECT_SECONDS, set_as_default=False)
-                )
-                client.wait_for_workers(1, timeout=3 * CONNECT_SECONDS)
-            except (OSError, ValueError) as error:
-                raise ReportgenError(
-                    f"No Dask scheduler with a worker answers at that address ({error})."
-                ) from None
+        client = stack.enter_context(connected(client))
+        import distributed
+
         stack.callback(lambda: client.cancel(list(running)))
         finished = distributed.as_completed(loop=client.loop)
 

@@ -6,7 +6,6 @@ from typing import Annotated, Any
 import typer
 
 from reportgen.cli.options import takes
-from reportgen.output import format_of, refuse_overwriting
 from reportgen.settings import Settings
 from reportgen.version import VERSION
 
@@ -24,6 +23,7 @@ OUTPUTS = Annotated[
     list[Path] | None,
     typer.Option("-o", "--output", metavar="FILE", help="A .pdf, .html, .json or .xlsx file; may repeat."),
 ]
+SCHEDULER = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler.")]
 Options = dict[str, Any]
 
 
@@ -55,7 +55,7 @@ def _root(
     )
 )
 @takes("Reading", "Model", "Questions", "Rows", "Checks", "Look", "Model file")
-def report(table: TABLE, output: OUTPUTS = None, *, options: Options) -> None:
+def report(table: TABLE, output: OUTPUTS = None, scheduler: SCHEDULER = None, *, options: Options) -> None:
     """Fit a regression, check it, and write the report as HTML and PDF."""
     from reportgen.cli.publish import Publisher
 
@@ -65,7 +65,7 @@ def report(table: TABLE, output: OUTPUTS = None, *, options: Options) -> None:
     ) as publisher:
         from reportgen.report import build_report
 
-        publisher.publish(build_report(table, settings, publisher.show), settings)
+        publisher.publish(build_report(table, settings, publisher.show, scheduler), settings)
 
 
 @app.command(epilog=_examples("inspect sales.csv", "inspect book.xlsx --sheet 2026 --missing=-200"))
@@ -73,9 +73,9 @@ def report(table: TABLE, output: OUTPUTS = None, *, options: Options) -> None:
 def inspect(table: TABLE, *, options: Options) -> None:
     """Show how each column of a table is read."""
     from reportgen.cli.inspection import show_table
-    from reportgen.table import load_table
+    from reportgen.table.partitions import load_or_sample
 
-    show_table(load_table(table, Settings.of(table=table, **options)))
+    show_table(load_or_sample(table, Settings.of(table=table, **options)))
 
 
 @app.command(
@@ -95,9 +95,7 @@ def batch(
     jobs: Annotated[
         int | None, typer.Option(metavar="N", min=1, help="Processes; by default one per core.")
     ] = None,
-    scheduler: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler.")
-    ] = None,
+    scheduler: SCHEDULER = None,
     force: Annotated[bool, typer.Option("--force", help="Redo reports that are up to date.")] = False,
     *,
     options: Options,
@@ -123,21 +121,14 @@ def predict(
         typer.Option("-o", "--output", metavar="FILE", help="A .csv, .tsv, .xlsx, .parquet or .jsonl file."),
     ],
     explain: Annotated[bool, typer.Option("--explain", help="Add each row's leading reasons.")] = False,
+    scheduler: SCHEDULER = None,
     *,
     options: Options,
 ) -> None:
     """Add a prediction and its 95% interval to every row of a table."""
-    from reportgen.cli.terminal import show_predictions, working
-    from reportgen.model import load_model
-    from reportgen.render.rows import ROW_FORMATS, write_rows
+    from reportgen.cli.predictions import write_predictions
 
-    format_of(output, ROW_FORMATS)
-    refuse_overwriting(output, [Path(table), model])
-    with working("Predicting"):
-        loaded = load_model(model)
-        rows = loaded.predict_with(table, Settings.of(**options), source_cells=True, with_reasons=explain)
-        write_rows(rows, output)
-    show_predictions(rows.iloc[:, -1 - explain], loaded.verdict, output)
+    write_predictions(model, table, output, Settings.of(**options), explain, scheduler)
 
 
 @app.command(

@@ -12,7 +12,6 @@ from rich.text import Text
 from reportgen.render.text import as_text, printable
 
 if TYPE_CHECKING:
-    import pandas as pd
 
     from reportgen.batch import Outcome
     from reportgen.render.document import Document
@@ -66,18 +65,6 @@ def show_verdict(document: "Document", paths: Sequence[Path]) -> None:
         say(document.advice, "bold")
     for path in paths:
         say(f"Wrote {path}")
-
-
-def show_predictions(notes: "pd.Series", verdict: str, path: Path) -> None:
-    if verdict == "unreliable":
-        say("The report on this model said not to rely on it.", "red")
-    marks: Counter[str] = Counter()
-    for note, count in notes.value_counts().items():
-        marks.update(dict.fromkeys(filter(None, str(note).split("; ")), count))
-    for mark, count in (+marks).most_common(10):
-        rule = " (given the average effect of the known levels)" if mark.startswith("unseen level") else ""
-        say(f"! {count:,} of {len(notes):,} rows: {mark}{rule}", "yellow")
-    say(f"Wrote {path}")
 
 
 def show_batch(outcomes: "Sequence[Outcome]", folder: Path) -> None:

@@ -1,8 +1,11 @@
 """Write a table of rows, such as predictions, in the format that its file name asks for."""
 
 import codecs
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
+from typing import BinaryIO
 
 import pandas as pd
 import pyarrow as pa
@@ -20,22 +23,42 @@ SIGNED_AMOUNT = r"^[+-]+[\p{Sc} ]*[\d.,' ]*([eE][+-]?\d+)?[\p{Sc}\p{L}%° ]{0,4}
 
 def write_rows(rows: pd.DataFrame, path: Path) -> None:
     kind = format_of(path, ROW_FORMATS)
+    if kind != "xlsx":
+        return write_pieces([rows if kind in ("csv", "tsv") else with_numbers(rows, kind == "jsonl")], path)
+    from reportgen.render.workbook import to_workbook
+
     with replacing(path) as draft:
-        if kind == "xlsx":
-            from reportgen.render.workbook import to_workbook
+        draft.write_bytes(to_workbook({"predictions": with_numbers(rows, among_words=True)}))
 
-            draft.write_bytes(to_workbook({"predictions": with_numbers(rows, among_words=True)}))
-        elif kind == "jsonl":
-            with_numbers(rows, among_words=True).to_json(
-                draft, orient="records", lines=True, date_format="iso", double_precision=15, force_ascii=False
-            )
+
+def write_pieces(pieces: Iterable[pd.DataFrame], path: Path) -> None:
+    """One file of all the pieces, which have the same columns. Only one is held at a time."""
+    kind = format_of(path, tuple(own for own in ROW_FORMATS if own != "xlsx"))
+    with replacing(path) as draft, draft.open("wb") as file:
+        if kind == "jsonl":
+            for rows in pieces:
+                rows.to_json(file, orient="records", lines=True, date_format="iso", double_precision=15, force_ascii=False)
         elif kind == "parquet":
-            from pyarrow import parquet
-
-            with draft.open("wb") as file:
-                parquet.write_table(_to_arrow(with_numbers(rows, among_words=False), nests=True), file)
+            _write_parquet((_to_arrow(rows, nests=True) for rows in pieces), file)
         else:
-            _write_delimited(_to_arrow(rows, nests=False), draft, "\t" if kind == "tsv" else ",")
+            for place, rows in enumerate(pieces):
+                _write_delimited(_to_arrow(rows, nests=False), file, "\t" if kind == "tsv" else ",", place == 0)
+
+
+def _write_parquet(tables: Iterator[pa.Table], file: BinaryIO) -> None:
+    from pyarrow import parquet
+
+    first = next(tables)
+    # A later piece may have more levels than the first one's codes can number, or text where it had blanks.
+    kinds = [
+        pa.dictionary(pa.int32(), pa.large_string() if pa.types.is_null(own.value_type) else own.value_type)
+        if pa.types.is_dictionary(own)
+        else own
+        for own in first.schema.types
+    ]
+    with parquet.ParquetWriter(file, pa.schema(zip(first.column_names, kinds, strict=True))) as writer:
+        for table in chain([first], tables):
+            writer.write_table(table.cast(writer.schema))
 
 
 def _to_arrow(rows: pd.DataFrame, nests: bool) -> pa.Table:
@@ -52,13 +75,13 @@ def _column(cells: pd.Series, nests: bool) -> pa.Array:
     return pa.array(cells.map(as_text, na_action="ignore"), pa.large_string(), from_pandas=True)
 
 
-def _write_delimited(table: pa.Table, path: Path, separator: str) -> None:
+def _write_delimited(table: pa.Table, file: BinaryIO, separator: str, is_first: bool) -> None:
     names = _inert(pa.chunked_array([table.column_names])).to_pylist()
     table = pa.Table.from_arrays([_inert(column) for column in table.columns], names)
-    with path.open("wb") as file:
-        if not all(name.isascii() for name in names):
-            file.write(codecs.BOM_UTF8)  # without it, Excel garbles other scripts
-        pyarrow.csv.write_csv(table, file, pyarrow.csv.WriteOptions(delimiter=separator, batch_size=16_384))
+    if is_first and not all(name.isascii() for name in names):
+        file.write(codecs.BOM_UTF8)  # without it, Excel garbles other scripts
+    options = pyarrow.csv.WriteOptions(include_header=is_first, delimiter=separator, batch_size=16_384)
+    pyarrow.csv.write_csv(table, file, options)
 
 
 def _inert(column: pa.ChunkedArray) -> pa.ChunkedArray:

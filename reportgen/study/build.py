@@ -24,6 +24,7 @@ from reportgen.study.kinds import DENSE_LEVELS, is_constant
 from reportgen.study.periods import calendar_columns, carriers_of_time, time_columns
 from reportgen.study.roles import Casting, Role
 from reportgen.study.split import MIN_PERIODS, choose_split
+from reportgen.study.streaming import streamed
 from reportgen.study.study import Columns, Study, ranks
 from reportgen.study.target import event_of, family_of, target_of, with_event
 from reportgen.table import Table
@@ -31,6 +32,11 @@ from reportgen.table import Table
 
 def make_study(table: Table, settings: Settings, as_typed: bool = False) -> Study:
     """With `as_typed`, even a column of years and zeros is one plain slope."""
+    study = _of_held_rows(table, settings, as_typed)
+    return streamed(study, table, table.partitions, settings) if table.partitions else study
+
+
+def _of_held_rows(table: Table, settings: Settings, as_typed: bool) -> Study:
     target = target_of(table, settings)
     table, derived, time = _with_derived_columns(table, settings, target.column)
     formula = parse_formula(settings.formula, table) if settings.formula else Formula()

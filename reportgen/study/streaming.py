@@ -1,7 +1,7 @@
 """A study whose own rows are a sample, and which can also visit every row of its table, piece by piece."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, TypeVar
@@ -54,9 +54,12 @@ class Tally:
         ends = min(self.low, other.low), max(self.high, other.high)
         return Tally(*sums, *ends, self.total + other.total, self.squares + other.squares, self.whole and other.whole)  # type: ignore[call-arg,arg-type]
 
-    def variable(self, sampled: Variable, cells: pd.Series, view: View) -> Variable:
+    def variable(self, sampled: Variable, sample: Table, view: View) -> Variable:
         if sampled.levels:
-            return category_of(sampled.name, self.levels, cells.dtype, pools=view != "group")
+            counts = self.levels.copy()
+            for level, spellings in sample.columns[sampled.name].merged.items():
+                counts[level] += sum(counts.pop(spelling, 0) for spelling in spellings)
+            return category_of(sampled.name, +counts, sample.frame[sampled.name].dtype, pools=view != "group")
         if max(-self.low, self.high) >= LARGEST:
             raise ReportgenError(f"{sampled.name!r} is infinite or too large in some rows. Blank those cells.")
         shift = self.total / self.count
@@ -79,8 +82,7 @@ class Stream:
     """How any piece of the table becomes a study like the sample's."""
 
     partitions: Partitions | None  # None in a piece, and wherever a copy travels to a worker
-    rows_read: int
-    select: Callable[[Table], Table]  # the user's `where`
+    select: Callable[[Table], Table] | None
     settings: Settings
     readings: tuple[Column, ...]
     dropped: tuple[int, ...]
@@ -89,16 +91,16 @@ class Stream:
     learned: frozenset[Key] = frozenset()  # the variables that are learned from every row
     rows: int = 0  # the usable ones
     weight: float = 0.0
+    wanted: frozenset[str] = frozenset()  # the columns that a pass needs
 
-    def total(self, study: Study, work: Callable[[Study], T], merge: Callable[[T, T], T], names: list[str]) -> T:
+    def total(self, study: Study, work: Callable[[Study], T], merge: Callable[[T, T], T], names: Sequence[str]) -> T:
         """The merged results of `work` on each piece, of which it reads the columns `names`."""
         assert self.partitions is not None
-        table = study.table
+        table, wanted = study.table, frozenset(_sources(study, names))
         empty = Table(table.frame.iloc[:0], table.rows[:0], {n: replace(c, strays={}, cell_units=None) for n, c in table.columns.items()})
         columns = replace(study.columns, table=empty, positions=np.zeros(0, int), _values={})
-        hollow = replace(study.take(np.arange(1)), columns=columns, stream=replace(self, partitions=None))
-        wanted = None if self.settings.where else _sources(study, names)
-        found = self.partitions.total(partial(_work_on_piece, hollow, work), partial(_merge_present, merge), wanted)
+        hollow = replace(study.take(np.arange(1)), columns=columns, stream=replace(self, partitions=None, wanted=wanted))
+        found = self.partitions.total(partial(_work_on_piece, hollow, work), partial(_merge_present, merge), None if self.select else wanted)
         assert found is not None  # the sample had usable rows
         return found
 
@@ -113,9 +115,7 @@ class Stream:
         return np.searchsorted(edges, uniform(numbers, study.seed + 1)).astype(np.int8)
 
 
-def streamed(
-    study: Study, sample: Table, partitions: Partitions, settings: Settings, select: Callable[[Table], Table]
-) -> Study:
+def streamed(study: Study, sample: Table, partitions: Partitions, settings: Settings) -> Study:
     """`study` was made from the `sample`. Its columns are learned again, from every row."""
     dates = np.unique(study.cells(study.time).dropna()) if study.time else np.zeros(0)
     firsts = np.zeros(0)
@@ -123,7 +123,7 @@ def streamed(
         firsts = pd.Series(study.periods).groupby(study.split.parts).min().to_numpy()
     readings = tuple(Column(c.name, c.kind, unit=c.unit, period=c.period) for c in sample.columns.values() if c.kind != "empty")
     dropped = tuple(study.table.rows[study.dropped])
-    stream = Stream(partitions, partitions.rows, select, settings, readings, dropped, dates, firsts)
+    stream = Stream(partitions, partitions.select, settings, readings, dropped, dates, firsts)
     numbers, groups = study.table.rows[study.positions].to_numpy(), study.cells(study.group) if study.group else None
     parts = stream.parts_of(study, numbers, study.periods, groups)
     count = study.split.count if study.split.kind == "time" else FOLDS + 1
@@ -142,7 +142,7 @@ def learned_from_every_row(study: Study, spec: ModelSpec) -> Study:
     sampled = {key: study.columns.variable(*key) for key in keys}
     rows, weight, *tallies = stream.total(study, partial(_tallies, sampled), added, [name for name, _ in keys])
     learned = {
-        key: study.columns.with_reference(tally.variable(sampled[key], study.table.frame[key[0]], key[1]))
+        key: study.columns.with_reference(tally.variable(sampled[key], study.table, key[1]))
         for key, tally in zip(keys, tallies, strict=True)
     }
     columns = replace(study.columns, _variables=study.columns._variables | learned, _values={})
@@ -160,7 +160,7 @@ def added(first: list[Any], second: list[Any]) -> list[Any]:
     return [a + b for a, b in zip(first, second, strict=True)]
 
 
-def _sources(study: Study, names: list[str]) -> set[str]:
+def _sources(study: Study, names: Sequence[str]) -> set[str]:
     """The table's own columns behind these, and behind those that decide a row's use and place."""
     duties = [study.target.name, study.time, study.group, study.column_for("weights"), study.column_for("exposure")]
     wanted = {*names, *filter(None, duties), *(() if study.start.keeps_blanks else study.start.columns)}
@@ -176,7 +176,10 @@ def _merge_present(merge: Callable[[T, T], T], first: T | None, second: T | None
 def _work_on_piece(hollow: Study, work: Callable[[Study], T], frame: pd.DataFrame) -> T | None:
     stream, start = hollow.stream, hollow.start
     assert stream is not None
-    table = derive(stream.select(load_piece(frame, stream.settings, stream.readings)), hollow.derived)
+    table = load_piece(frame, stream.settings, stream.readings)
+    if not len((table := stream.select(table) if stream.select else table).rows):
+        return None
+    table = derive(table, [own for own in hollow.derived if own.name in stream.wanted])
     table = with_event(table, start.target, hollow.event) if hollow.event else table
     amounts = {job: as_numbers(table.frame[name]) for job in ("weights", "exposure") if (name := hollow.column_for(job))}
     needed = [] if start.keeps_blanks else [n for n in start.columns if not hollow.columns.variable(n, start.view(n)).levels]

@@ -3,8 +3,7 @@
 import glob
 import hashlib
 import os
-from collections.abc import Callable, Collection
-from contextlib import ExitStack
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
 from functools import partial, reduce
 from pathlib import Path
@@ -15,6 +14,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from reportgen.cluster import connected
 from reportgen.errors import ReportgenError
 from reportgen.settings import Settings
 from reportgen.table.load import load_table
@@ -26,7 +26,6 @@ PIECE_CELLS = 8_000_000
 SAMPLE_CELLS, FEWEST_SAMPLED, MOST_SAMPLED = 8_000_000, 50_000, 400_000
 RUN = 100  # neighbouring rows are sampled together, so that a running total or a group's rows can be seen
 MERGED_AT_ONCE = 4
-CONNECT_SECONDS = 10
 
 # From a piece's rows, indexed by their numbers in the whole table from 1, to a result.
 Work = Callable[[pd.DataFrame], T]
@@ -45,7 +44,7 @@ class ParquetPiece:
         names = [name for name in file.schema_arrow.names if columns is None or name.strip() in columns]
         texts = [own.name for own in file.schema_arrow if pa.types.is_string(own.type) and own.name in names]
         rows = pq.ParquetFile(self.path, read_dictionary=texts).read_row_groups(self.row_groups, names, use_threads=False)
-        frame = rows.to_pandas(ignore_metadata=True, split_blocks=True, self_destruct=True, use_threads=False)
+        frame = rows.to_pandas(ignore_metadata=True, types_mapper=_exact, split_blocks=True, self_destruct=True, use_threads=False)
         return frame.drop(columns=frame.filter(regex="^__index_level_").columns).assign(**dict(self.keys))
 
 
@@ -56,7 +55,8 @@ class Partitions:
     width: int
     name: str | None
     path: Path | None
-    scheduler: str | None
+    scheduler: Any  # a Dask client or a scheduler's address; None for local threads
+    select: Callable[[Table], Table] | None = None  # picks the rows of a piece that are wanted
 
     @property
     def rows(self) -> int:
@@ -64,21 +64,25 @@ class Partitions:
 
     def total(self, work: Work[T], merge: Callable[[T, T], T], columns: Collection[str] | None = None) -> T:
         """Dask maps `work` over the pieces and merges the results. It reruns what a lost worker held."""
-        import dask
+        results = self._mapped(work, columns)
+        while len(results) > 1:
+            groups = (results[i : i + MERGED_AT_ONCE] for i in range(0, len(results), MERGED_AT_ONCE))
+            results = [_later(partial(_merged, merge), *group) for group in groups]
+        return _computed(results, self.scheduler)[0]
 
-        def later(function: Callable, *arguments: Any) -> Any:
-            return dask.delayed(function, pure=False, traverse=False)(*arguments)
+    def each(self, work: Work[T]) -> Iterator[T]:
+        """The pieces' results in order, of which only a few are held at a time."""
+        results = self._mapped(work, None)
+        for start in range(0, len(results), MERGED_AT_ONCE):
+            yield from _computed(results[start : start + MERGED_AT_ONCE], self.scheduler)
 
+    def _mapped(self, work: Work[T], columns: Collection[str] | None) -> list[Any]:
         firsts = np.cumsum([1, *self.sizes]).tolist()
-        results = [
-            later(partial(_work_on, work, columns, first), piece if dask.is_dask_collection(piece) else dask.delayed(piece, traverse=False))
+        return [
+            _later(partial(_work_on, work, columns, first), piece)
             for piece, first, size in zip(self.pieces, firsts, self.sizes, strict=False)
             if size
         ]
-        while len(results) > 1:
-            groups = (results[i : i + MERGED_AT_ONCE] for i in range(0, len(results), MERGED_AT_ONCE))
-            results = [later(partial(_merged, merge), *group) for group in groups]
-        return _computed(results, self.scheduler)[0]
 
     def sample(self, settings: Settings) -> Table:
         """A seeded sample of the rows, or all of a small table. Rows that are to be dropped are among them."""
@@ -89,12 +93,24 @@ class Partitions:
         frame = pd.concat([own.astype(dict.fromkeys(texts & set(own), "str")) for own in frames])
         table = load_table(frame, settings)
         checksum = hashlib.sha256(repr((self.sizes, table.source.checksum)).encode()).hexdigest()
-        return replace(table, source=replace(table.source, name=self.name, path=self.path, checksum=checksum, rows_streamed=self.rows))
+        source = replace(table.source, name=self.name, path=self.path, checksum=checksum)
+        if len(frame) == self.rows:
+            return replace(table, source=source)
+        return replace(table, source=replace(source, rows_streamed=self.rows), partitions=self)
 
 
-def partitions_of(data: Any, scheduler: str | None) -> Partitions | None:
+def load_or_sample(data: Any, settings: Settings, scheduler: Any = None) -> Table:
+    found = partitions_of(data, scheduler)
+    return found.sample(settings) if found else load_table(data, settings)
+
+
+def is_dask(data: Any) -> bool:
+    return type(data).__module__.startswith(("dask.", "dask_expr."))
+
+
+def partitions_of(data: Any, scheduler: Any) -> Partitions | None:
     """None for a table that is simply read into memory."""
-    if type(data).__module__.startswith(("dask.", "dask_expr.")):
+    if is_dask(data):
         frame = data.reset_index() if data.index.name else data
         sizes = _computed([frame.map_partitions(len)], scheduler)[0]
         found = Partitions(tuple(frame.to_delayed()), tuple(map(int, sizes)), len(frame.columns), None, None, scheduler)
@@ -119,7 +135,7 @@ def _parquet_files(path: Path) -> list[Path]:
     return sorted(file for file in found if file.suffix.lower() in (".parquet", ".parq", ".pq") and file.is_file())
 
 
-def _of_parquet(path: Path, files: list[Path], scheduler: str | None) -> Partitions:
+def _of_parquet(path: Path, files: list[Path], scheduler: Any) -> Partitions:
     import pyarrow.parquet as pq
 
     pieces, sizes, names = [], [], None
@@ -142,27 +158,23 @@ def _of_parquet(path: Path, files: list[Path], scheduler: str | None) -> Partiti
     return Partitions(tuple(pieces), tuple(sizes), len(names or "x"), path.name, path, scheduler)
 
 
-def _computed(results: list, scheduler: str | None) -> tuple:
+def _exact(kind: pa.DataType) -> pd.ArrowDtype | None:
+    """Whole numbers stay whole, whether or not a piece has blanks among them."""
+    return pd.ArrowDtype(kind) if pa.types.is_integer(kind) else None
+
+
+def _later(function: Callable, *arguments: Any) -> Any:
     import dask
 
-    with ExitStack() as stack:
-        return dask.compute(*results, scheduler=stack.enter_context(connected(scheduler)).get if scheduler else None)
+    held = (own if dask.is_dask_collection(own) else dask.delayed(own, traverse=False) for own in arguments)
+    return dask.delayed(function, pure=False, traverse=False)(*held)
 
 
-def connected(address: str) -> Any:
-    """A client of the Dask scheduler at that address, once it has a worker."""
-    try:
-        import distributed
-    except ImportError:
-        raise ReportgenError(
-            "A Dask cluster needs the dask extra. In the project's folder: pip install '.[dask]'"
-        ) from None
-    try:
-        client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
-        client.wait_for_workers(1, timeout=3 * CONNECT_SECONDS)
-    except (OSError, ValueError) as error:
-        raise ReportgenError(f"No Dask scheduler with a worker answers at that address ({error}).") from None
-    return client
+def _computed(results: list, scheduler: Any) -> tuple:
+    import dask
+
+    with connected(scheduler) as client:
+        return dask.compute(*results, scheduler=client and client.get)
 
 
 def _work_on(work: Work[T], columns: Collection[str] | None, first: int, piece: Any) -> T:

@@ -3,11 +3,14 @@
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import pandas as pd
 
 from reportgen.errors import ReportgenError, nearest
+
+if TYPE_CHECKING:
+    from reportgen.table.partitions import Partitions
 
 Kind = Literal["number", "text", "boolean", "date", "empty"]
 Period = Literal["week", "month", "quarter", "half", "year"]
@@ -81,6 +84,7 @@ class Table:
     source: Source = Source()
     skipped: tuple[Skipped, ...] = ()
     cells: pd.DataFrame | None = None  # `frame` as it stood in the source, when asked for
+    partitions: "Partitions | None" = None  # every row, if `frame` holds only a sample
 
     def match(self, name: str) -> str | None:
         """The column that a typed name means: outer spaces and case are forgiven."""
