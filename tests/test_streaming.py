@@ -58,6 +58,8 @@ def folder(frame, tmp_path):
         {"formula": "sales ~ price + ads + region"},
         {"formula": "sales ~ price + ads + region", "group": "shop", "time": "day"},
         {"formula": "sales ~ price + I(price^2) + absorb(shop)", "weights": "visits"},
+        {"formula": "sales ~ price + ads + region", "where": "region != north and visits > 2"},
+        {"formula": "sales ~ price + ads", "where": "visits = 1"},
         {"formula": "bought ~ price + ads + region"},
     ],
 )

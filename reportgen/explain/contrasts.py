@@ -173,5 +173,5 @@ def contrast_of(fit: Fit, totals: list[tuple[Total, Total]], moves: Scenario) ->
         value, low, high = np.expm1(np.minimum([log.value, log.low, log.high], 50)).tolist()
         relative = replace(log, value=value, low=low, high=high, std_error=log.std_error * (1 + value))
     return Contrast(
-        change, relative, before.value * share, before.weight, (after.gradient - before.gradient) * share
+        change, relative, before.value * share, before.weight * fit.study.stands_for, (after.gradient - before.gradient) * share
     )

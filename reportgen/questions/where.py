@@ -9,6 +9,7 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -66,9 +67,22 @@ def narrowed(table: Table, settings: Settings) -> tuple[Table, Settings]:
     """The rows that `where` picks, and the settings for them."""
     if not settings.where or table.source.where == settings.where:
         return table, settings
-    part = take_rows(table, np.flatnonzero(matching(table, settings.where)))
-    source = replace(table.source, where=settings.where, rows_outside=len(table.rows) - len(part.rows))
+    rows = matching(table, settings.where)
+    if table.partitions:  # the sample is drawn again, from the wanted rows alone
+        levels = {name: cells.cat.categories for name, cells in table.frame.items() if cells.dtype == "category"}
+        picking = replace(table.partitions, select=partial(_picked, settings.where, levels))
+        part = picking.sample(settings, kept=float(rows.mean()))
+    else:
+        part = take_rows(table, np.flatnonzero(rows))
+    source = replace(part.source, where=settings.where, rows_outside=len(table.rows) - len(part.rows))
     return replace(part, source=source), settings_for(part, table, settings)
+
+
+def _picked(condition: str, levels: dict[str, pd.Index], piece: Table) -> Table:
+    """A piece may lack a level that the condition names, or have no row that meets it."""
+    known = {n: piece.frame[n].cat.set_categories(own.union(piece.frame[n].cat.categories)) for n, own in levels.items()}
+    parser = _Parser(condition, replace(piece, frame=piece.frame.assign(**known)), "where", EXAMPLE)
+    return take_rows(piece, np.flatnonzero(parser.either()))
 
 
 def take_rows(table: Table, positions: np.ndarray) -> Table:

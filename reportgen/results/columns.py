@@ -35,6 +35,7 @@ def data_record(fit: Fit, refinement: Refinement | None) -> DataRecord:
         rows_used=study.size,
         dropped_rows=table.rows[study.dropped].tolist(),
         sample_rows=len(study.sample),
+        held_rows=len(study),
         time=study.time,
         group=study.group,
         groups=study.group_count or None,

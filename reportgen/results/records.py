@@ -57,6 +57,7 @@ class DataRecord:
     rows_used: int
     dropped_rows: list[Hashable]
     sample_rows: int
+    held_rows: int  # fewer than `rows_used` if the table was streamed
     time: str | None
     group: str | None
     groups: int | None

@@ -33,7 +33,7 @@ from reportgen.table import Table
 def make_study(table: Table, settings: Settings, as_typed: bool = False) -> Study:
     """With `as_typed`, even a column of years and zeros is one plain slope."""
     study = _of_held_rows(table, settings, as_typed)
-    return streamed(study, table, table.partitions, settings) if table.partitions else study
+    return streamed(study, table.partitions, settings) if table.partitions else study
 
 
 def _of_held_rows(table: Table, settings: Settings, as_typed: bool) -> Study:

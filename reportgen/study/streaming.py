@@ -115,15 +115,14 @@ class Stream:
         return np.searchsorted(edges, uniform(numbers, study.seed + 1)).astype(np.int8)
 
 
-def streamed(study: Study, sample: Table, partitions: Partitions, settings: Settings) -> Study:
-    """`study` was made from the `sample`. Its columns are learned again, from every row."""
+def streamed(study: Study, partitions: Partitions, settings: Settings) -> Study:
+    """`study` was made from a sample of the `partitions`. Its columns are learned again, from every row."""
     dates = np.unique(study.cells(study.time).dropna()) if study.time else np.zeros(0)
     firsts = np.zeros(0)
     if study.split.kind == "time" and study.periods is not None:
         firsts = pd.Series(study.periods).groupby(study.split.parts).min().to_numpy()
-    readings = tuple(Column(c.name, c.kind, unit=c.unit, period=c.period) for c in sample.columns.values() if c.kind != "empty")
     dropped = tuple(study.table.rows[study.dropped])
-    stream = Stream(partitions, partitions.select, settings, readings, dropped, dates, firsts)
+    stream = Stream(partitions, partitions.select, settings, partitions.readings, dropped, dates, firsts)
     numbers, groups = study.table.rows[study.positions].to_numpy(), study.cells(study.group) if study.group else None
     parts = stream.parts_of(study, numbers, study.periods, groups)
     count = study.split.count if study.split.kind == "time" else FOLDS + 1

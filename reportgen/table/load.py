@@ -23,7 +23,7 @@ from reportgen.table.raw import RawTable, Request, unique_names
 from reportgen.table.sources import read_file
 from reportgen.table.table import Column, Table
 from reportgen.table.text import fold
-from reportgen.table.typed import read_frame
+from reportgen.table.typed import read_frame, unpacked
 from reportgen.table.units import header_unit, is_currency
 
 
@@ -87,7 +87,7 @@ def _type_columns(raw: RawTable, request: Request, like: dict[str, Column]) -> T
     if not raw.names or not len(raw.rows):
         raise ReportgenError("The table has no rows of data. It needs column names with rows below them.")
     settings, names = request.settings, unique_names(raw.names)
-    texts = (column.array[:100] for column in raw.columns if column.dtype.kind == "O")
+    texts = (column.array for column in map(unpacked, (own[:100] for own in raw.columns)) if column.dtype.kind == "O")
     decimal = settings.decimal or raw.decimal or decimal_mark(texts)
     reader = ColumnReader(raw.rows, decimal, bool(settings.decimal), settings.day_first, settings.missing)
     cells = (
@@ -100,7 +100,7 @@ def _type_columns(raw: RawTable, request: Request, like: dict[str, Column]) -> T
 
     values, columns = {}, {}
     for name in sorted(names, key=lambda name: fold(name) != target):  # the target tells which rows count
-        source, is_target = sources.pop(name), fold(name) == target
+        source, is_target = unpacked(sources.pop(name)), fold(name) == target
         is_category = _is_listed(name, settings.categorical) and not _is_listed(name, [settings.time or ""])
         own = replace(reader, is_target=is_target, is_category=is_category, like=like.get(fold(name)))
         values[name], column = (own.read_text if fold(name) in as_text else own.read)(name, source)

@@ -17,8 +17,8 @@ import pyarrow as pa
 from reportgen.cluster import connected
 from reportgen.errors import ReportgenError
 from reportgen.settings import Settings
-from reportgen.table.load import load_table
-from reportgen.table.table import Table
+from reportgen.table.load import load_piece, load_table
+from reportgen.table.table import Column, Table
 
 T = TypeVar("T")
 HELD_CELLS = 100_000_000  # Parquet with more is streamed
@@ -57,6 +57,7 @@ class Partitions:
     path: Path | None
     scheduler: Any  # a Dask client or a scheduler's address; None for local threads
     select: Callable[[Table], Table] | None = None  # picks the rows of a piece that are wanted
+    readings: tuple[Column, ...] = ()  # how the sample's columns were read
 
     @property
     def rows(self) -> int:
@@ -84,19 +85,17 @@ class Partitions:
             if size
         ]
 
-    def sample(self, settings: Settings) -> Table:
-        """A seeded sample of the rows, or all of a small table. Rows that are to be dropped are among them."""
-        wanted = int(np.clip(SAMPLE_CELLS // self.width, FEWEST_SAMPLED, MOST_SAMPLED))
-        named = [int(row) for row in settings.drop_rows if str(row).isdigit()]
-        frames = self.total(partial(_sampled, wanted / self.rows, settings.seed, named), list.__add__)
+    def sample(self, settings: Settings, kept: float = 1.0) -> Table:
+        """A seeded sample of the rows, or all of a small table. `kept` is the share that `select` picks."""
+        share = np.clip(SAMPLE_CELLS // self.width, FEWEST_SAMPLED, MOST_SAMPLED) / (kept * self.rows)
+        frames = self.total(partial(_sampled, share, settings, self.select, self.readings), list.__add__)
         texts = {name for frame in frames for name, cells in frame.items() if cells.dtype == "category"}
-        frame = pd.concat([own.astype(dict.fromkeys(texts & set(own), "str")) for own in frames])
-        table = load_table(frame, settings)
+        table = load_table(pd.concat([own.astype(dict.fromkeys(texts, "str")) for own in frames]), settings)
         checksum = hashlib.sha256(repr((self.sizes, table.source.checksum)).encode()).hexdigest()
-        source = replace(table.source, name=self.name, path=self.path, checksum=checksum)
-        if len(frame) == self.rows:
-            return replace(table, source=source)
-        return replace(table, source=replace(source, rows_streamed=self.rows), partitions=self)
+        source = replace(table.source, name=self.name, path=self.path, checksum=checksum, rows_streamed=self.rows)
+        readings = [Column(c.name, c.kind, unit=c.unit, period=c.period) for c in table.columns.values()]
+        known = replace(self, readings=tuple(own for own in readings if own.kind != "empty"))
+        return replace(table, source=source, partitions=known if share < 1 else None)
 
 
 def load_or_sample(data: Any, settings: Settings, scheduler: Any = None) -> Table:
@@ -189,9 +188,13 @@ def _merged(merge: Callable[[T, T], T], *results: T) -> T:
     return reduce(merge, results)
 
 
-def _sampled(share: float, seed: int, named: list[int], frame: pd.DataFrame) -> list[pd.DataFrame]:
-    numbers = frame.index.to_numpy()
-    return [frame[(uniform((numbers - 1) // RUN, seed) < share) | np.isin(numbers, named)]]
+def _sampled(
+    share: float, settings: Settings, select: Callable[[Table], Table] | None, readings: tuple[Column, ...], frame: pd.DataFrame
+) -> list[pd.DataFrame]:
+    """Rows that are to be dropped are among them, so that they can be found."""
+    numbers, named = frame.index.to_numpy(), [int(row) for row in settings.drop_rows if str(row).isdigit()]
+    frame = frame[(uniform((numbers - 1) // RUN, settings.seed) < share) | np.isin(numbers, named)]
+    return [frame.loc[select(load_piece(frame, settings, readings)).rows] if select and len(frame) else frame]
 
 
 def uniform(keys: np.ndarray, seed: int) -> np.ndarray:

@@ -65,7 +65,7 @@ class Source:
     header_row: int | None = None
     is_fitted: bool = False  # the matrix of a fitted statsmodels result
     segment: tuple[str, str] | None = None  # the column and value, if this is one part of the source
-    rows_streamed: int = 0  # all of its rows, if the table holds only a sample of them
+    rows_streamed: int = 0  # all of its rows, if they were read piece by piece
     where: str | None = None  # the condition that its rows were picked by
     rows_outside: int = 0  # of the source, which do not meet it
 

@@ -27,7 +27,7 @@ def read_frame(data: Any) -> RawTable:
         if name and name not in names:
             names.insert(0, name)
             columns.insert(0, pd.Series(labels))
-    return RawTable(names, [_unpacked(_native(column)) for column in columns], frame.index)
+    return RawTable(names, [_native(column) for column in columns], frame.index)
 
 
 def read_records(data: Any, labels: dict[str, str] | None = None) -> RawTable:
@@ -55,7 +55,7 @@ def _native(column: pd.Series) -> pd.Series:
     return column.sparse.to_dense() if isinstance(column.dtype, pd.SparseDtype) else column
 
 
-def _unpacked(column: pd.Series) -> pd.Series:
+def unpacked(column: pd.Series) -> pd.Series:
     """The column with text in place of its bytes, lists and records."""
     is_category = isinstance(column.dtype, pd.CategoricalDtype)
     cells = column.cat.categories if is_category else column

@@ -171,7 +171,7 @@ def test_parquet_strings_without_the_utf8_mark(tmp_path, pack):
 
 
 def test_lists_are_joined(load, data):
-    assert load_table(data / "list_cells.parquet", Settings(), source_cells=True).cells["k"][0] == "1; 2"
+    assert list(load_table(data / "list_cells.parquet", Settings(), source_cells=True).cells["k"][0]) == [1, 2]
     table = load('{"k": ["red", null, "blue"]}\n{"k": {"size": 2}}\n', "a.jsonl", source_cells=True)
     assert table.cells["k"].tolist() == ["red; blue", "size: 2"]
 
