@@ -1,122 +1,86 @@
-"""The monitoring report: its record, its charts and its sheets."""
+"""The monitoring report: its words, its tables and its sheets."""
 
+from dataclasses import fields
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from reportgen.render.charts.shapes import Bars, Chart, Guide, Layer, Line, Points
+from reportgen.render.charts.of_monitoring import monitoring_charts
+from reportgen.render.charts.shapes import Chart
 from reportgen.render.document import Document
-from reportgen.render.numbers import number
-from reportgen.render.text import printable
-from reportgen.render.wording import Words
-from reportgen.results.columns import source_record
-from reportgen.results.plain import FORMAT, plain
+from reportgen.render.monitoring_words import MonitorWords
+from reportgen.results.monitoring import DriftRecord, MonitorRecord, monitor_record
+from reportgen.results.plain import plain
+from reportgen.scoring.change import Move
 from reportgen.scoring.monitor import Monitoring
-from reportgen.version import VERSION
+from reportgen.scoring.outcome import Period, Segment
+from reportgen.scoring.refit import Refitted
 
-DRIFT_CHARTS, BARS = 6, 11
+SHOWN_EFFECTS = 15  # the workbook and the JSON have all
 
 
 class MonitorReport(Document):
     """Whether a saved model still holds on new rows."""
 
     _template = "monitor.html"
+    _words: MonitorWords
 
     def __init__(self, monitoring: Monitoring) -> None:
-        model, training = monitoring.model, monitoring.model.training
-        self._periods, target = monitoring.periods, model.target
-        columns = [
-            {"name": name, "unit": training.units.get(name), "label": training.labels.get(name)}
-            for name in (target, *model.recipe.spec.columns)
-        ]
-        drifts = [finding for finding in monitoring.findings if "psi" in finding.facts]
-        record = {
-            "format": FORMAT,
-            "verdict": monitoring.verdict,
-            "target": target,
-            "data": source_record(monitoring.table)
-            | {"window_rows": monitoring.window_rows, "window": monitoring.window_span},
-            "model": {
-                "name": model.name,
-                "rows": training.rows,
-                "first": training.first,
-                "last": training.last,
-            },
-            "accuracy": {
-                "now": monitoring.score,
-                "baseline": model.baseline,
-                "periods": [] if self._periods is None else self._periods.to_dict("records"),
-            },
-            "retrain": any(finding.facts.get("retrain") for finding in monitoring.findings),
-            "drift": [
-                {
-                    "column": next(iter(f.columns), None),
-                    "psi": f.facts["psi"],
-                    "by_chance": f.facts["by_chance"],
-                    "status": f.status,
-                }
-                for f in sorted(drifts, key=lambda finding: -finding.facts["psi"])
-            ],
-            "findings": [vars(finding) for finding in monitoring.findings],
-            "versions": {"reportgen": VERSION},
-        }
-        super().__init__(
-            Words(monitoring.settings, target, columns), plain(record), monitoring.table.source.path
-        )
+        self.results: MonitorRecord = monitor_record(monitoring)
+        record = plain(self.results)
+        super().__init__(MonitorWords(monitoring.settings, record), record, monitoring.table.source.path)
+
+    @property
+    def headline(self) -> str:
+        """The finding and the verdict, in the report's language."""
+        return self._words.text("monitor.both", report=self._facts)
 
     @property
     def drift(self) -> pd.DataFrame:
-        """The PSI of each predictor, and of the predictions, whose `column` is blank."""
-        return pd.DataFrame(self._facts["drift"], columns=["column", "psi", "by_chance", "status"])
+        """Each predictor's PSI and impact; last those of the predictions, whose `column` is blank."""
+        return _table(DriftRecord, self.results.drift)
 
     @property
     def periods(self) -> pd.DataFrame:
-        """Rows and RMSE by period; empty without a target or a time column."""
-        return (
-            pd.DataFrame(columns=["period", "rows", "rmse"])
-            if self._periods is None
-            else self._periods.copy()
-        )
+        """RMSE, and actual against expected, by period; empty without a target or a time column."""
+        return _table(Period, self.results.accuracy.periods)
+
+    @property
+    def segments(self) -> pd.DataFrame:
+        """Actual against expected, by the columns whose segments differ the most."""
+        rows = [{"column": b.column} | vars(own) for b in self.results.segments for own in b.segments]
+        return pd.DataFrame(rows, columns=["column", *(field.name for field in fields(Segment))])
+
+    @property
+    def change(self) -> pd.DataFrame:
+        """How far each driver has moved the target's average since training."""
+        return _table(Move, self.results.change.moves if self.results.change else [])
+
+    @property
+    def effects(self) -> pd.DataFrame:
+        """Each effect in the model, and refitted on the new rows."""
+        return _table(Refitted, self.results.effects)
+
+    def _extras(self) -> dict[str, Any]:
+        return {"shown_effects": SHOWN_EFFECTS}
+
+    def _worded(self, record: dict[str, Any]) -> dict[str, Any]:
+        return record | {"headline": self.headline}
 
     def _describe_charts(self) -> dict[str, Chart]:
-        charts = {}
-        accuracy = next(
-            finding for finding in self._facts["findings"] if finding["check"] == "drift.accuracy"
-        )
-        if self._periods is not None and len(self._periods) > 1 and "limit" in accuracy["facts"]:
-            charts["periods"] = self._by_period(self._periods, accuracy["facts"]["limit"])
-        for card in [card for card in self.cards if "psi" in card.findings[0]["facts"]][:DRIFT_CHARTS]:
-            charts[card.chart] = self._shift(card.findings[0])
-        return charts
-
-    def _by_period(self, periods: pd.DataFrame, limit: float) -> Chart:
-        text, when, rmse = self._words.text, periods["period"].to_numpy(), periods["rmse"].to_numpy()
-        layers: list[Layer] = [Line(when, rmse), Points(when, rmse, flagged=rmse > limit)]
-        layers.append(Guide("level", limit, text("chart.periods.limit")))
-        return Chart(text("chart.periods.caption"), "", text("chart.periods.y"), layers, "wide")
-
-    def _shift(self, finding: dict[str, Any]) -> Chart:
-        text, facts = self._words.text, finding["facts"]
-        before, now = np.array(facts["before"]), np.array(facts["now"])
-        if facts["edges"] is None:
-            names = [*map(printable, facts["levels"]), text("chart.shift.new")]
-            shown = np.argsort(-np.abs(now - before), kind="stable")[:BARS]
-        else:
-            edges = [number(edge) for edge in facts["edges"]]
-            names = [
-                *(f"≤ {edge}" for edge in edges),
-                f"> {edges[-1]}" if edges else "",
-                text("levels.(blank)"),
-            ]
-            shown = np.arange(len(names))
-        shown = shown[(before + now)[shown] > 0]
-        series = {text("chart.shift.before"): 100 * before[shown], text("chart.shift.now"): 100 * now[shown]}
-        bars = Bars([names[i] for i in shown], series)
-        return Chart(
-            text("chart.shift.caption", columns=finding["columns"]), text("chart.shift.x"), "", [bars]
-        )
+        return monitoring_charts(self.results, self._words, self.cards)
 
     def _sheets(self) -> dict[str, pd.DataFrame]:
-        sheets = {"findings": self._findings_table(), "drift": self.drift, "periods": self.periods}
-        return {self._words.text(f"sheet.{name}"): sheet for name, sheet in sheets.items()}
+        sheets = {
+            "sheet.findings": self._findings_table(),
+            "sheet.drift": self.drift,
+            "sheet.periods": self.periods,
+            "monitor.sheet.segments": self.segments,
+            "monitor.sheet.change": self.change,
+            "monitor.sheet.effects": self.effects,
+        }
+        return {self._words.text(key): sheet for key, sheet in sheets.items()}
+
+
+def _table(kind: type, records: list[Any]) -> pd.DataFrame:
+    return pd.DataFrame(map(vars, records), columns=[field.name for field in fields(kind)])

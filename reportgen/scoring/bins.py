@@ -1,5 +1,6 @@
 """Bins frozen at training time, and the population stability index against them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +9,8 @@ from scipy import special
 from reportgen.spec.variables import glance
 
 BINS = 10
+PSI_NOTE, PSI_WARNING = 0.1, 0.25  # the customary limits, applied to the PSI beyond chance
+WINDOW_DAYS, MIN_ROWS = 30, 10  # the least that is compared with the training rows
 DRAWS = 400  # simulated samples that show what chance alone gives
 
 
@@ -15,8 +18,8 @@ DRAWS = 400  # simulated samples that show what chance alone gives
 class Bins:
     """Training rows per bin. The last bin holds a number's blanks or a category's new levels."""
 
-    edges: list[float] | None  # None for a category, whose bins are its levels
-    counts: list[int]
+    edges: Sequence[float] | None  # None for a category, whose bins are its levels
+    counts: Sequence[int]
 
     @classmethod
     def of_numbers(cls, values: np.ndarray) -> "Bins":
@@ -32,6 +35,12 @@ class Bins:
     def of_levels(cls, codes: np.ndarray, levels: int) -> "Bins":
         return cls(None, cls(None, [0] * (levels + 1)).count(codes).tolist())
 
+    @classmethod
+    def of_groups(cls, codes: np.ndarray) -> "Bins":
+        """Known levels and new ones. By Good and Turing, a new one is as likely as one that was seen once."""
+        once = int(np.sum(np.bincount(codes) == 1))
+        return cls(None, [len(codes) - once, once])
+
     def count(self, values: np.ndarray) -> np.ndarray:
         last = len(self.counts) - 1
         if self.edges is None:
@@ -42,6 +51,13 @@ class Bins:
 
     def psi(self, counts: np.ndarray) -> float:
         return float(_psi(np.array(self.counts), counts))
+
+    def always_drifts(self, windows: list[np.ndarray]) -> bool:
+        """Whether these windows of the training rows' own values differ from the whole as a rule."""
+        rows = round(float(np.mean([len(own) for own in windows])))
+        usual, unusual = self.chance(rows, 0.001, seed=0)
+        excess = np.median([self.psi(self.count(own)) for own in windows]) - usual
+        return bool(excess > max(PSI_NOTE, (unusual - usual) / len(windows) ** 0.5))
 
     def chance(self, rows: int, surprise: float, seed: int) -> tuple[float, float]:
         """The PSI that so many rows of the same source give on average, and exceed with `surprise`."""

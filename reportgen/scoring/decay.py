@@ -1,85 +1,145 @@
 """Is the model still as accurate as when it was saved, and is a challenger better?"""
 
 from dataclasses import asdict
-from itertools import groupby
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from reportgen.findings import Finding, Status, not_run
+from reportgen.scoring.course import SURPRISE, Course, Losses, Stretch, course_of, runs
+from reportgen.scoring.observed import Observed
 from reportgen.scoring.saved import SavedModel
 from reportgen.settings import Settings
 from reportgen.validate import Score, is_really_better
 
-SURPRISE = 0.001
 MIN_ROWS = 10
 BATCHES = 5
+LARGE = 4  # times the usual miss over all rows; a rise that did this was no mere spike
+STATUS: dict[str, Status] = {"holds": "passed", "spike": "note", "recovered": "note", "slight": "note"}
 
 
-def by_period(actual: np.ndarray, predicted: np.ndarray, when: pd.Series) -> pd.DataFrame:
-    """Rows and RMSE for each day or, where the dates lie further apart, for each date."""
-    periods = when.dt.normalize() if pd.api.types.is_datetime64_any_dtype(when) else when
-    squares = pd.Series((actual - predicted) ** 2, index=pd.Index(periods, name="period")).dropna()
-    grouped = squares.groupby(level="period")
-    return pd.DataFrame({"rows": grouped.size(), "rmse": grouped.mean() ** 0.5}).reset_index()
-
-
-def accuracy(model: SavedModel, score: Score, periods: pd.DataFrame | None, settings: Settings) -> Finding:
-    baseline, limit = model.baseline.rmse, settings.retrain_ratio * model.baseline.rmse
-    facts = {"now": asdict(score), "baseline": asdict(model.baseline), "limit": limit}
-    facts |= {"ratio": score.rmse / baseline if baseline else None, "needed": settings.retrain_periods}
-
-    def beyond_chance(rmse: float, rows: float, tries: int = 1) -> bool:
-        ratio = (rmse / baseline) ** 2 if baseline else np.inf
-        return bool(rmse > limit and special.fdtrc(rows, model.baseline.rows, ratio) * tries < SURPRISE)
-
-    worse = beyond_chance(score.rmse, score.rows)
-    if periods is None or periods.empty:
-        return _accuracy("warning" if worse else "passed", "worse" if worse else "holds", facts)
-    runs = [
-        list(run) for high, run in groupby(range(len(periods)), lambda i: periods.rmse.iat[i] > limit) if high
-    ]
-
-    def described(run: list[int]) -> dict:
-        part = periods.iloc[run]
-        rmse = float(np.average(part.rmse**2, weights=part.rows) ** 0.5)
-        span = {"first": part.period.iloc[0], "last": part.period.iloc[-1], "periods": len(run)}
-        return span | {"rmse": rmse, "rows": int(part.rows.sum()), "since": len(periods) - 1 - run[-1]}
-
-    lasting = [described(run) for run in runs if len(run) >= settings.retrain_periods]
-    if lasting:
-        after = periods.rmse.iloc[len(periods) - lasting[-1]["since"] :]
-        if len(after) >= settings.retrain_periods and (after <= limit).mean() > 0.5:
-            return _accuracy("note", "recovered", facts | {"run": lasting[-1]})
-        return _accuracy("warning", "retrain", facts | {"run": lasting[-1]})
-    spikes = [run for run in map(described, runs) if beyond_chance(run["rmse"], run["rows"], len(periods))]
-    if spikes:
-        return _accuracy("note", "spike", facts | {"run": max(spikes, key=lambda run: run["rmse"])})
-    return _accuracy("note", "uneven", facts) if worse else _accuracy("passed", "holds", facts)
-
-
-def _accuracy(status: Status, case: str, facts: dict) -> Finding:
-    return Finding("drift.accuracy", status, facts=facts | {"case": case, "retrain": case == "retrain"})
-
-
-def challenger(actual: np.ndarray, old: np.ndarray, new: np.ndarray, order: np.ndarray) -> Finding:
-    """`order` sorts the rows by time, so that a win must hold in most stretches."""
-    rows = order[np.isfinite(actual + old + new)[order]]
-    if len(rows) < MIN_ROWS:
-        return not_run("drift.challenger", "few_rows")
-    actual, old, new, batches = (
-        actual[rows],
-        old[rows],
-        new[rows],
-        np.arange(len(rows)) * BATCHES // len(rows),
-    )
-    case = "better" if is_really_better(actual, new, old, batches) else "same"
-    case = "worse" if is_really_better(actual, old, new, batches) else case
+def accuracy(seen: Observed, settings: Settings) -> Finding:
+    """Have the misses grown?"""
+    baseline, score, needed = seen.model.baseline, seen.score(), settings.retrain_periods
+    losses = seen.losses(settings.retrain_ratio)
+    course = course_of(losses, needed)
+    if course.case in ("holds", "ended", "running"):
+        course = _long_run(seen, losses, settings, course)
+    case: str = course.case
+    if case == "ended" and _times_usual(seen, losses, None) >= LARGE:
+        case = "large"
+    elif course.stretch and case == "ended":
+        case = "recovered" if len(course.stretch) >= needed else "spike"
+    elif course.stretch and case == "running" and len(course.stretch) >= needed:
+        case = "retrain"
     facts = {
         "case": case,
-        "current": asdict(Score.of(actual, old)),
-        "challenger": asdict(Score.of(actual, new)),
+        "retrain": case in ("retrain", "recurring"),
+        "now": asdict(score),
+        "baseline": asdict(baseline),
+        "limit": settings.retrain_ratio * baseline.rmse,
+        "ratio": score.rmse / baseline.rmse if baseline.rmse else None,
+        "needed": needed,
+        "times": _times_usual(seen, losses, course.stretch),
+        "rises": course.rises,
+        "is_chance": seen.is_chance,
+    }
+    return Finding("drift.accuracy", STATUS.get(case, "warning"), facts=facts | _run(seen, course.stretch))
+
+
+def bias(seen: Observed, settings: Settings) -> Finding:
+    """Do the misses lean to one side?"""
+    leans = seen.leans
+    course = course_of(leans, settings.retrain_periods)
+    case: str = "spike" if course.case == "ended" else course.case
+    if case == "holds" and leans.p_value(0, leans.count) < SURPRISE:
+        case = "slight"
+    stretch = course.stretch
+    if stretch and case == "running" and _is_throughout(seen, stretch):
+        stretch = Stretch(0, leans.count)
+    actual, expected = (seen.average(own, stretch) for own in (seen.actual, seen.predicted))
+    facts = {
+        "case": case,
+        "actual": actual,
+        "expected": expected,
+        "gap": actual - expected,
+        "share": seen.share_of(actual - expected, expected),
+        "is_throughout": stretch is None or len(stretch) == leans.count,
+        "rises": course.rises,
+        "is_chance": seen.is_chance,
+    }
+    return Finding("drift.bias", STATUS.get(case, "warning"), facts=facts | _run(seen, stretch))
+
+
+def limits(seen: Observed, settings: Settings) -> np.ndarray:
+    """The RMSE that is too high in each period. One with high predictions is allowed its larger misses."""
+    baseline = seen.model.baseline
+    allowance = np.maximum(seen.by_period(seen.usual_miss), baseline.mae)
+    return settings.retrain_ratio * allowance * (baseline.rmse / baseline.mae if baseline.mae else 1)
+
+
+def _long_run(seen: Observed, losses: Losses, settings: Settings, course: Course) -> Course:
+    """The rule of so many periods in a row above the limit. One yes or no a day passes it by chance."""
+    if seen.periods is None or seen.is_chance:
+        return course
+    is_high = seen.by_period(((seen.actual - seen.predicted) / limits(seen, settings)[seen.periods]) ** 2) > 1
+    needed = settings.retrain_periods
+    lasting = [run for run in runs(is_high) if len(run) >= needed]
+    if not lasting:
+        return course
+    after = is_high[lasting[-1].end :]
+    if len(after) >= needed and after.mean() < 0.5:
+        return Course("ended", lasting[-1], 1) if course.case == "holds" else course
+    if course.case == "running" and course.stretch and len(course.stretch) >= needed:
+        return course
+    return Course("running", Stretch(lasting[-1].start, losses.count), 1)
+
+
+def _is_throughout(seen: Observed, stretch: Stretch) -> bool:
+    """Whether the periods before a stretch lean so alike that its start is only the search's pick."""
+    leans = seen.leans
+    if not stretch.start:
+        return True
+    before, during = leans.mean(0, stretch.start), leans.mean(stretch.start, stretch.end)
+    return bool(before / during > 0.5 or abs(during - before) < 2 * leans.error(0, stretch.start, False)[0])
+
+
+def _times_usual(seen: Observed, losses: Losses, stretch: Stretch | None) -> float:
+    """The typical miss, or for a yes or no the log loss, over that to expect of these rows."""
+    if seen.is_chance:
+        stretch = stretch or Stretch(0, losses.count)
+        return float(losses.mean(stretch.start, stretch.end) / losses.usual.mean)
+    return seen.average(np.abs(seen.actual - seen.predicted), stretch) / seen.average(
+        seen.usual_miss, stretch
+    )
+
+
+def _run(seen: Observed, stretch: Stretch | None) -> dict[str, Any]:
+    if stretch is None or seen.periods is None:
+        return {}
+    score, first, last = seen.score(stretch), seen.moments[stretch.start], seen.moments[stretch.end - 1]
+    run = {"first": first, "last": last, "periods": len(stretch), "since": len(seen.moments) - stretch.end}
+    return {
+        "run": run | {"rows": score.rows, "rmse": score.rmse, "mae": score.mae, "log_loss": score.log_loss}
+    }
+
+
+def challenger(seen: Observed, rival: np.ndarray) -> Finding:
+    """`rival` holds its prediction for each row of the table. A win must hold in most stretches of time."""
+    new = rival[seen.positions]
+    order = np.arange(len(seen)) if seen.periods is None else np.argsort(seen.periods, kind="stable")
+    rows = order[np.isfinite(new[order])]
+    if len(rows) < MIN_ROWS:
+        return not_run("drift.challenger", "few_rows")
+    actual, old, new, weights = seen.actual[rows], seen.predicted[rows], new[rows], seen.weights[rows]
+    judged = (np.arange(len(rows)) * BATCHES // len(rows), weights, seen.is_chance)
+    case = "better" if is_really_better(actual, new, old, *judged) else "same"
+    case = "worse" if is_really_better(actual, old, new, *judged) else case
+    facts = {
+        "case": case,
+        "current": asdict(Score.of(actual, old, weights, seen.is_chance)),
+        "challenger": asdict(Score.of(actual, new, weights, seen.is_chance)),
     }
     return Finding("drift.challenger", "note", facts=facts)
 

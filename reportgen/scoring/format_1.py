@@ -7,11 +7,12 @@ import numpy as np
 from reportgen.fit import FittedModel
 from reportgen.scoring.bins import Bins
 from reportgen.scoring.ranges import Leverage, Ranges
+from reportgen.scoring.reference import Averages, Effect, average_row, curve, steps
 from reportgen.scoring.saved import Reading, SavedModel, Training
+from reportgen.scoring.yardstick import MOST_GROWTH, Gauge, Yardstick, least_miss
 from reportgen.spec import ModelSpec, Part, Recipe, Variable
 from reportgen.spec.recipe import Basis
 from reportgen.spec.terms import FUNCTIONS
-from reportgen.spec.variables import UNSEEN
 from reportgen.validate import Score
 
 Content = dict[str, Any]
@@ -28,25 +29,26 @@ def read(content: Content) -> SavedModel:
     weights[interval["slots"]] = (
         np.array(interval["inverse"]) / np.array(interval["scale"])[interval["slots"], None]
     )
+    leverage = Leverage(np.array(interval["centre"]), weights)
+    ranges = Ranges(leverage, interval["residual_sd"], 1.0, interval["df"], None)
+    spreads = {name: _spread(fitted, name) for name in recipe.spec.columns}
+    score = Score(baseline["rows"], baseline["r2"], baseline["rmse"], baseline["mae"])
     return SavedModel(
         name=content["name"],
         tuning=content["tuning"],
         fitted=fitted,
         kept=tuple(interval["slots"]),
-        ranges=Ranges(
-            Leverage(np.array(interval["centre"]), weights),
-            interval["residual_sd"],
-            1.0,
-            interval["df"],
-            None,
-        ),
+        ranges=ranges,
         bounds=(content["bounds"][0], content["bounds"][1]),
         derived=(),
         event=None,
         exposure=None,
         weights=None,
-        spreads={name: _spread(fitted, name) for name in recipe.spec.columns},
-        baseline=Score(baseline["rows"], baseline["r2"], baseline["rmse"], baseline["mae"]),
+        spreads=spreads,
+        baseline=score,
+        yardstick=_yardstick(content, fitted, score),
+        averages=_averages(fitted, content["prediction_mean"]),
+        effects=_effects(fitted, ranges, spreads),
         bins={name: Bins(bins["edges"], bins["counts"]) for name, bins in content["bins"].items()},
         prediction_bins=Bins(content["prediction_bins"]["edges"], content["prediction_bins"]["counts"]),
         prediction_mean=content["prediction_mean"],
@@ -67,7 +69,7 @@ def _recipe(stored: Content) -> Recipe:
     return Recipe(
         spec,
         variables,
-        tuple(Basis.learn(term, spec, variables, _average_row(variables), None) for term in terms),
+        tuple(Basis.learn(term, spec, variables, average_row(variables), None) for term in terms),
     )
 
 
@@ -77,21 +79,41 @@ def _variable(fields: Content) -> Variable:
     return Variable(**{name: fields[name] for name in plain}, **tuples)  # type: ignore[arg-type]
 
 
-def _average_row(variables: dict[str, Variable], rows: int = 1) -> dict[str, np.ndarray]:
-    return {name: np.full(rows, UNSEEN if v.levels else v.mean) for name, v in variables.items()}
-
-
 def _spread(fitted: FittedModel, name: str) -> float:
     """Among a category's levels, or between a number's quartiles, with every other column at its average."""
-    recipe, variable = fitted.recipe, fitted.recipe.variables[name]
+    variable = fitted.recipe.variables[name]
     points = np.arange(len(variable.levels)) if variable.levels else np.array(variable.quartiles[::2])
     shares = variable.shares or None
-    effects = (
-        recipe.encode(_average_row(recipe.variables, len(points)) | {name: points}, len(points))
-        @ fitted.coefficients
-    )
+    effects = curve(fitted, name, points)
     sd = float(np.average((effects - np.average(effects, weights=shares)) ** 2, weights=shares) ** 0.5)
     return sd if variable.levels else sd / 0.6745
+
+
+def _yardstick(content: Content, fitted: FittedModel, score: Score) -> Yardstick:
+    """These files know the size of the held-out misses, and nothing of how they varied."""
+    level, typical = content["prediction_mean"], max(score.mae, least_miss(content["prediction_sd"]))
+    share = MOST_GROWTH * (fitted.family.is_multiplicative and level > 0)
+    top = level + 3 * content["prediction_sd"]
+    gauge = Gauge(False, typical * (1 - share), typical * share / (level or 1), top)
+    return Yardstick.assumed(score, gauge, is_dated=content["training"]["time"] is not None)
+
+
+def _averages(fitted: FittedModel, level: float) -> Averages:
+    """Only a straight line's average is known: it is its value at the column's average."""
+    recipe, family = fitted.recipe, fitted.family
+    straight = [
+        name for name in recipe.spec.columns if all(term == (Part(name),) for term in recipe.terms_with(name))
+    ]
+    slope = family.slope(family.link(np.array([level])), 1.0)[0]
+    return Averages(level, level, float(slope), dict.fromkeys(straight, 0.0))
+
+
+def _effects(fitted: FittedModel, ranges: Ranges, spreads: dict[str, float]) -> tuple[Effect, ...]:
+    """With their classical errors."""
+    found, gradients = steps(fitted.recipe, spreads)
+    errors = ranges.residual_sd * np.linalg.norm(gradients @ ranges.leverage.weights, axis=1)
+    figures = zip(found, (gradients @ fitted.coefficients).tolist(), errors.tolist(), strict=True)
+    return tuple(Effect(*step, value, error) for step, value, error in figures)
 
 
 def _training(stored: Content, recipe: Recipe) -> Training:
@@ -114,6 +136,7 @@ def _training(stored: Content, recipe: Recipe) -> Training:
         first=stored["first"],
         last=stored["last"],
         calendar=tuple(stored["calendar"]),
+        moving=(),
         readings=tuple(map(reading, [recipe.spec.target, *recipe.spec.columns])),
         missing=tuple(stored["missing"]),
         day_first=stored["day_first"],

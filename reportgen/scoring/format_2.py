@@ -1,4 +1,4 @@
-"""The layout of today's model files. It is declared here, so that a change to a class cannot change it unseen."""
+"""The layout of today's model files. It is declared here, so that no class can change it unseen."""
 
 import math
 from typing import Any
@@ -10,7 +10,9 @@ from reportgen.fit.fitted_model import GroupEffects
 from reportgen.scoring.bins import Bins
 from reportgen.scoring.calendar_parts import CalendarPart
 from reportgen.scoring.ranges import Leverage, Misses, Ranges
+from reportgen.scoring.reference import Averages, Effect
 from reportgen.scoring.saved import Reading, SavedModel, Training
+from reportgen.scoring.yardstick import Gauge, Scatter, Yardstick
 from reportgen.spec import ModelSpec, Part, Recipe, Variable, transforms
 from reportgen.spec.fills import Fill, Source
 from reportgen.spec.recipe import Basis
@@ -18,12 +20,12 @@ from reportgen.study.derived import Derived
 from reportgen.study.target import Event
 from reportgen.validate import Score
 
-# Each kind of record in a file: the class that holds it in memory, and its fields. Nothing else is ever built.
+# Each kind of record in a file: the class that holds it, and its fields. Nothing else is ever built.
 RECORDS: dict[str, tuple[type, str]] = {
     "model": (
         SavedModel,
-        "name tuning fitted kept ranges bounds derived event exposure weights spreads baseline bins "
-        "prediction_bins prediction_mean prediction_sd training",
+        "name tuning fitted kept ranges bounds derived event exposure weights spreads baseline yardstick "
+        "averages effects bins prediction_bins prediction_mean prediction_sd training",
     ),
     "fitted": (FittedModel, "recipe coefficients groups correction limits"),
     "group": (GroupEffects, "column effects variances variance if_new"),
@@ -49,10 +51,16 @@ RECORDS: dict[str, tuple[type, str]] = {
     "leverage": (Leverage, "centre weights"),
     "misses": (Misses, "knots below above sd leverage horizon wander"),
     "score": (Score, "rows r2 rmse mae brier log_loss auc"),
+    "yardstick": (Yardstick, "gauge lean loss"),
+    "gauge": (Gauge, "is_chance floor growth top"),
+    "scatter": (Scatter, "mean row period spell rows periods"),
+    "averages": (Averages, "actual predicted slope contributions"),
+    "effect": (Effect, "column low high value std_error"),
     "bins": (Bins, "edges counts"),
     "training": (
         Training,
-        "rows checksum verdict time first last calendar readings missing day_first labels calendar_parts",
+        "rows checksum verdict time first last calendar moving readings missing day_first labels "
+        "calendar_parts",
     ),
     "reading": (Reading, "name kind unit period filled_down shown_as_percent"),
     "calendar_part": (CalendarPart, "name unit shift spellings"),
