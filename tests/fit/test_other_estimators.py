@@ -124,4 +124,4 @@ def test_suspects_stay_out_of_the_comparison():
 
 def test_the_report_says_which_model_is_saved():
     text = page_text(lines(sound(), model="ridge"))
-    assert "but “Ridge”" in text and "p-values above belong to OLS alone" in text
+    assert "Forecasts come from another model, “Ridge”" in text and "Ridge, refitted on all rows" in text
