@@ -48,12 +48,17 @@ def roles(report):
 
 
 def page_text(report):
-    body = report.page().draft.partition("<body>")[2]
-    return " ".join(
-        html.unescape(
-            re.sub(r"</?(i|b|span|code)\b[^>]*>|(<[^>]*>)", lambda m: " " * bool(m[2]), body)
-        ).split()
-    )
+    return _as_text(report.page().draft.partition("<body>")[2])
+
+
+def first_page(report):
+    """Its words, without those inside the charts."""
+    return _as_text(report.page().draft.partition("<main>")[2].partition("</section>")[0])
+
+
+def _as_text(markup):
+    bare = re.sub(r"</?(i|b|span|code)\b[^>]*>|(<[^>]*>)", lambda m: " " * bool(m[2]), markup)
+    return " ".join(html.unescape(bare).split())
 
 
 def pdf_pages(content):

@@ -17,6 +17,8 @@ PANGO = {
     "win32": "install MSYS2, then run: pacman -S mingw-w64-x86_64-pango",
 }.get(sys.platform, "sudo apt install libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-subset0 (or dnf: pango)")
 CHART_SOURCE = re.compile(r'(?<=<img src=")data:image/svg\+xml;base64,([A-Za-z0-9+/]+=*)')
+# If the text before a tag fills its line but for the last space, WeasyPrint breaks it after its first word.
+SPACE_BEFORE_TAG = re.compile(r"(?<=[^\s>]) (<[ib]>)")
 
 
 class WeasyPrint:
@@ -59,6 +61,7 @@ class WeasyPrint:
                     return urls.URLFetcherResponse(url, charts[url], {"Content-Type": "image/svg+xml"})
                 return super().fetch(url, headers)
 
+        html = SPACE_BEFORE_TAG.sub(r"\1 ", html)
         short, fetcher = CHART_SOURCE.sub(set_aside, html), Fetcher(allowed_protocols={"data"})
         return self._weasyprint.HTML(string=short, url_fetcher=fetcher).render(font_config=self._fonts)
 

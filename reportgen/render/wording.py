@@ -23,7 +23,8 @@ from reportgen.settings import Settings
 
 TEMPLATES = Path(str(files("reportgen.templates")))
 LISTED = 5  # names in one sentence
-NAME_LETTERS = 44  # a longer name or level would swamp its sentence
+NAME_LETTERS, LIST_LETTERS = 40, 100  # a longer name, or list of names, would swamp its sentence
+LARGEST_SHARE = 4  # nobody can picture "51,000% higher", so a larger rise is told in units
 YEARS = (1800, 2200)
 FILTERS = {
     "number": numbers.number,
@@ -161,7 +162,10 @@ class Words:
         return Markup("<i>{}</i>").format(shortened(self.label(name), NAME_LETTERS))
 
     def cols(self, names: Sequence[str], most: int = LISTED) -> Markup:
-        return self.listing([self.col(name) for name in _first(names, most)], total=len(names))
+        shown = [self.col(name) for name in _first(names, most)]
+        while len(shown) > 2 and len(as_text("".join(shown))) > LIST_LETTERS:
+            shown.pop()
+        return self.listing(shown, total=len(names))
 
     def level(self, name: object) -> Markup:
         own = f"levels.{name}"
@@ -223,10 +227,13 @@ class Words:
 
     def change(self, effect: Mapping[str, Any]) -> dict[str, Any]:
         """The `gap` of an effect, in percent if the report is told that way."""
-        return self.gap(*self._told(effect))
+        estimate, is_relative = self._told(effect)
+        if is_relative and estimate["value"] > LARGEST_SHARE:
+            return self.gap(effect["estimate"])
+        return self.gap(estimate, is_relative)
 
     def sizes(self, effect: Mapping[str, Any]) -> list[float]:
-        """An effect and the ends of its range, as the numbers that `change` spells."""
+        """An effect and the ends of its range, on the one scale that a chart needs."""
         return self._figures(*self._told(effect))
 
     def _told(self, effect: Mapping[str, Any]) -> tuple[Mapping[str, float], bool]:

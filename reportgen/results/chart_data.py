@@ -97,7 +97,7 @@ class ChartData:
         return self._spans(cells[labels[0]], labels[0], number) if number else None
 
     def leak(self, finding: Finding) -> Dots | Spans | None:
-        """What a formula of the suspects gives against the target, or the target by whether a cell is blank."""
+        """The suspects' formula against the target, or the target by whether a cell is blank."""
         study, name = self._study, finding.columns[0]
         leak = next((leak for leak in self._evidence.leaks if leak.suspects == finding.columns), None)
         if leak and leak.rebuilt:
@@ -149,7 +149,7 @@ class ChartData:
         return (*grid, heights.reshape(GRID, GRID)), rows
 
     def correlations(self) -> tuple[list[str], int, np.ndarray]:
-        """The leading one-slot columns, how many there are in all, and their correlations with the target last."""
+        """The leading numbers, how many there are in all, and their correlations, with the target last."""
         collinearity, drivers = self._evidence.collinearity, self._evidence.drivers
         numbers = [name for name in drivers.each if collinearity.is_number(name)]
         # Overlapping columns are what the map is for, so they are shown even if minor.

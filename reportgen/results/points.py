@@ -9,7 +9,7 @@ from reportgen.explain import Driver
 from reportgen.explain.contrasts import Move
 from reportgen.explain.curves import Shape
 from reportgen.explain.effects import Effect, Effects, Question
-from reportgen.spec.variables import OTHER
+from reportgen.spec.variables import BLANK, OTHER
 from reportgen.study import Study
 
 UNEQUAL = 1.5  # times as large at one end of its partner as at the other, for one figure to mislead
@@ -35,45 +35,51 @@ class Point:
     effects: list[Effect]
     is_borderline: bool
     reversal: Reversal | None
+    partner: str | None  # the column that its effect depends on most
+
+    @property
+    def has_figure(self) -> bool:
+        """A column that acts only through its partner has no effect of its own to quote."""
+        return self.kind in ("levels", "overlap", "unnamed") or any(e.estimate.is_clear for e in self.effects)
 
 
 def points_of(drivers: list[Driver], effects: Effects, is_relative: bool) -> list[Point]:
     """An interacting pair is told once; the other of the two gives its average effect."""
-    drivers = [_with_jumps(driver, effects) for driver in drivers]
+    drivers = [_over_its_span(driver, effects) for driver in drivers]
     dependent = [driver for driver in drivers if _depends_on_partner(driver, is_relative)]
     tellers: dict[frozenset[str | None], Driver] = {}
     for driver in sorted(dependent, key=lambda d: (FORMS_BY_CLARITY.index(d.form), d.share)):
         tellers.setdefault(frozenset([*driver.columns, driver.partner]), driver)
     points = []
     for driver in drivers:
-        reversal = _reversal(driver, effects.study)
-        point = Point(driver.columns, driver.share, *_alone(driver), driver.is_borderline, reversal)
+        kind, quoted = _alone(driver)
+        reversal = _reversal(driver, quoted, effects.study)
+        point = Point(driver.columns, driver.share, kind, quoted, driver.is_borderline, reversal, driver.partner)
         if any(driver is teller for teller in tellers.values()):
             point = replace(point, kind="interaction", effects=driver.by_partner, reversal=None)
         points.append(point)
     return points
 
 
-def _with_jumps(driver: Driver, effects: Effects) -> Driver:
-    """A step is no slope, so at its partner's two ends it is told by the height of its jump."""
-    if driver.shape != "step" or not (driver.by_partner and driver.partner):
+def _over_its_span(driver: Driver, effects: Effects) -> Driver:
+    """A curve has no one slope, so at its partner's two ends it is told by its whole rise, or by its jump."""
+    if not (driver.spans and driver.by_partner and driver.partner):
         return driver
-    jump, column, moves = driver.spans[0], driver.columns[0], dict(effects.settings_of(driver.partner))
-    after, before = ([Move(column, "set", value or 0)] for value in (jump.end, jump.start))
-    words = {
-        "change": "span",
-        "start": jump.start,
-        "end": jump.end,
-        "step": jump.step,
-        "partner": driver.partner,
-    }
+    if driver.shape in ("peak", "trough"):  # its turn is the news
+        return replace(driver, by_partner=[])
+    column, first, last = driver.columns[0], driver.spans[0], driver.spans[-1]
+    after, before = ([Move(column, "set", value or 0)] for value in (last.end, first.start))
+    words = {"change": "span", "start": first.start, "end": last.end, "step": first.step}
     ends = [
-        effects.answer(Question(after, before, words | {"partner_value": value}), given=[move])
-        for value, move in moves.items()
+        effects.answer(
+            Question(after, before, words | {"partner": driver.partner, "partner_value": value}), given=[move]
+        )
+        for value, move in effects.settings_of(driver.partner)
         if value in [end.partner_value for end in driver.by_partner]
     ]
+    whole = effects.answer(Question(after, before, words))
     by_partner = sorted(filter(None, ends), key=lambda effect: -abs(effect.estimate.value))
-    return replace(driver, effects=[jump], by_partner=by_partner)
+    return replace(driver, effects=[whole], by_partner=by_partner) if whole else driver
 
 
 def _depends_on_partner(driver: Driver, is_relative: bool) -> bool:
@@ -96,7 +102,7 @@ def _alone(driver: Driver) -> tuple[Kind, list[Effect]]:
     if not effects:
         return "unnamed", []
     if driver.form == "levels":
-        return "levels", _extremes([e for e in effects if e.level != OTHER] or effects)
+        return "levels", _extremes([e for e in effects if e.level not in (BLANK, OTHER)] or effects)
     if driver.form == "time":
         return "time", _in_time(effects)
     if driver.form == "curve":
@@ -126,17 +132,15 @@ def _in_time(effects: list[Effect]) -> list[Effect]:
     return trend + season if trend and abs(trend[0].estimate.value) > swing else season + trend
 
 
-def _reversal(driver: Driver, study: Study) -> Reversal | None:
+def _reversal(driver: Driver, quoted: list[Effect], study: Study) -> Reversal | None:
+    """Only of an effect that the sentence quotes, so that the reader has both figures."""
     if driver.held_fixed is None:
         return None
-    effect = driver.effects[0]
-    if driver.form in ("flag", "levels"):
-        against = [e for e in driver.effects if e.estimate.is_clear and (e.raw or 0) * e.estimate.value < 0]
-        effect = max(against, key=lambda e: abs(e.estimate.value), default=effect)
-    raw = effect.raw if effect.raw is not None else _raw_slope(study, driver.columns[0], effect)
-    if not raw * effect.estimate.value < 0:
-        return None
-    return Reversal(raw, effect.level if driver.form == "levels" else None, driver.held_fixed)
+    for effect in quoted:
+        raw = effect.raw if effect.raw is not None else _raw_slope(study, driver.columns[0], effect)
+        if effect.estimate.is_clear and raw * effect.estimate.value < 0:
+            return Reversal(raw, effect.level if driver.form == "levels" else None, driver.held_fixed)
+    return None
 
 
 def _raw_slope(study: Study, column: str, effect: Effect) -> float:

@@ -11,6 +11,7 @@ from reportgen.validate.chances import Band, calibration, gains
 FIRST_PAGE, CHARTED, TOLD = 4, 8, 20  # drivers on page 1, with a chart, and with a sentence
 LEADING_SHARE = 0.02  # below this a driver changes no decision, and shares a line with the like
 FURTHER_SHARE = 0.04  # worth a chart on a second page
+BORDERLINE_SHARE = 0.15  # leaving out a driver this large would mislead more than calling it borderline
 HEADLINE_NAMES, HEADLINE_LETTERS = 3, 60  # what fits in two lines of large type
 RIVAL = 0.4  # a driver with this much of the leader's share is named beside it
 LITTLE = 0.15  # share of the variation under which the headline says that the table explains little
@@ -18,7 +19,7 @@ NOTHING = 0.005  # and under which no share is quoted at all
 ASSURING = ("leakage.search", "outliers.influence", "accuracy.baseline")  # what a reader fears most
 PLAIN_EVENTS = ("1", "yes", "true", "y", "是")  # "churn" already means that churn is yes
 
-Headline = Literal["leak", "suspect", "unreliable", "nothing", "little", "most", "strongest"]
+Headline = Literal["leak", "suspect", "unreliable", "nothing", "little", "clearest", "most", "strongest"]
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,7 @@ class Summary:
     explained: float | None  # None if the model explains nothing on unseen rows
     top_tenth: float | None  # the share of all events in the tenth of rows with the highest chance
     top_band: Band | None  # the stated chance and the real rate of the rows rated highest
+    seeming: float | None  # the share that seems explained with the suspects, if they flatter it
     assurances: list[str]  # checks that passed
     leading: list[Point]  # on page 1
     further: list[Point]  # charted on the next
@@ -51,12 +53,12 @@ def summary_of(analysis: Analysis) -> Summary:
     points = points_of(
         [d for d in drivers if d.is_clear or d.is_borderline][:TOLD], evidence.effects, is_relative
     )
-    clear = [] if is_void else [point for point in points if not point.is_borderline]
+    clear = [] if is_void else sorted(filter(_may_lead, points), key=lambda point: -point.share)
     room = FIRST_PAGE // 2 if evidence.suspects else FIRST_PAGE  # the question about a suspect takes a row
     leading = [p for i, p in enumerate(clear[:room]) if not i or p.share >= LEADING_SHARE]
     further = [p for p in clear[len(leading) : CHARTED] if p.share >= FURTHER_SHARE]
     charted = {name for point in leading + further for name in point.columns}
-    r2 = honest.expected.r2 or 0
+    r2, seeming = honest.expected.r2 or 0, evidence.accuracy.expected.r2 or 0
     headline, named = _headline(analysis, leading, r2)
     passed = {f.check for f in findings if f.status == "passed"} - {f.check for f in findings if f.is_raised}
     shown = [] if is_void else drivers
@@ -69,28 +71,32 @@ def summary_of(analysis: Analysis) -> Summary:
         explained=r2 if r2 >= NOTHING else None,
         top_tenth=gains(honest)[0] if honest.is_chance else None,
         top_band=calibration(honest)[-1] if honest.is_chance else None,
+        seeming=seeming if evidence.suspects and seeming > max(r2, NOTHING) else None,
         assurances=[check for check in ASSURING if check in passed],
         leading=leading,
         further=further,
-        minor=points[len(leading) + len(further) :],
+        minor=[point for point in points if point.columns[0] not in charted],
         fillers=_fillers(analysis, len(leading), room),
         smaller=[n for d in shown if d.is_clear for n in d.columns if n not in charted],
-        borderline=[name for d in shown if d.is_borderline for name in d.columns],
+        borderline=[name for d in shown if d.is_borderline for name in d.columns if name not in charted],
         unclear=[name for d in shown if not (d.is_clear or d.is_borderline) for name in d.columns],
         left_out=[f.columns[0] for f in findings if f.check == "data.left_out" and f.is_alarm],
     )
 
 
+def _may_lead(point: Point) -> bool:
+    return point.has_figure and (not point.is_borderline or point.share >= BORDERLINE_SHARE)
+
+
 def _fillers(analysis: Analysis, leading: int, room: int) -> list[str]:
-    """Panels come in pairs. Without a leading driver they are wide, and beside a leak's evidence one fits."""
+    """Without a leading driver they are wide, so two fit, or one beside a leak's evidence."""
     evidence = analysis.evidence
     names = ["gains", "calibration"] if evidence.honest.is_chance else ["predicted"]
     if evidence.has_proven_leak:
         return names[:1]
     names += ["shares"] * (analysis.verdict != "unreliable" and len(evidence.drivers.told) > 1)
     names += ["over_time"] * (evidence.study.periods is not None and int(evidence.study.periods.max()) > 1)
-    panels = min(room, leading + len(names))
-    return names[: panels - panels % 2 - leading] if leading else names[:2]
+    return names[: room - leading if leading else 2]
 
 
 def _headline(analysis: Analysis, leading: list[Point], r2: float) -> tuple[Headline, list[str]]:
@@ -99,8 +105,10 @@ def _headline(analysis: Analysis, leading: list[Point], r2: float) -> tuple[Head
         return "leak" if evidence.has_proven_leak else "suspect", evidence.suspects
     if not leading:
         return "unreliable" if analysis.verdict == "unreliable" else "nothing", []
-    if r2 < LITTLE:
+    if r2 < LITTLE and not evidence.honest.is_chance:  # good chances still leave most outcomes open
         return "little", leading[0].columns[:1]
+    if max(driver.share for driver in evidence.drivers.told) > leading[0].share:
+        return "clearest", leading[0].columns
     named: list[str] = []
     share = 0.0
     for point in leading:

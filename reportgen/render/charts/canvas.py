@@ -50,7 +50,7 @@ class Scale:
 
 
 class Canvas:
-    """A mark's colour is an attribute, which every PDF engine reads. Its class lets a dark page recolour it."""
+    """Every PDF engine reads a colour as an attribute; a mark's class lets a dark page recolour it."""
 
     def __init__(self, width: float, height: float, color: str) -> None:
         self.width, self.height = width, height
@@ -100,9 +100,10 @@ class Canvas:
         self._tips.append(f"<rect {area}><title>{escape(printable(text))}</title></rect>")
 
     def svg(self, caption: str) -> str:
-        size = f'viewBox="0 0 {self.width:.0f} {self.height:.0f}" width="{self.width:.0f}" height="{self.height:.0f}"'
+        width, height, label = round(self.width), round(self.height), escape(printable(caption))
+        size = f'viewBox="0 0 {width} {height}" width="{width}" height="{height}"'
         return (
-            f'<svg xmlns="http://www.w3.org/2000/svg" {size} role="img" aria-label="{escape(printable(caption))}">'
+            f'<svg xmlns="http://www.w3.org/2000/svg" {size} role="img" aria-label="{label}">'
             f'<g font-family="{FONTS}" font-size="{look.FONT}">{"".join(self._marks)}</g>'
             f'<g class="tips" fill-opacity="0">{"".join(self._tips)}</g></svg>'
         )

@@ -108,7 +108,7 @@ LAYERS: dict[type, Callable] = {
 
 
 def heat(canvas: Canvas, heat: Heat) -> None:
-    """The lower triangle, with each name at the head of its column. Figures carry the sign where colour cannot."""
+    """The lower triangle, with each name atop its column. Figures carry the sign where colour cannot."""
     names = [fitted(name, canvas.width * 0.24) for name in heat.names]
     left = 6 + max(map(width_of, names))
     cell = min((canvas.width - left - width_of(names[-2])) / max(len(names) - 2, 1), 60)

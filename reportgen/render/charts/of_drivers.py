@@ -14,6 +14,7 @@ from reportgen.results.chart_data import ChartData, Dots
 
 Record = dict[str, Any]
 BARS, EFFECTS = 8, 12
+SHORT_LEVEL = 4  # letters; "yes" or "B" needs its column's name, and a longer level needs the room
 
 
 class DriverCharts(Captions):
@@ -69,7 +70,7 @@ class DriverCharts(Captions):
         return self._along("partial", layers, column, partner=partner)
 
     def shares(self) -> Chart | None:
-        drivers = self.report["drivers"][:BARS]
+        drivers = sorted(self.report["drivers"], key=lambda driver: -driver["share"])[:BARS]
         if not drivers:
             return None
         names = [self.words.text("chart.shares.name", columns=driver["columns"]) for driver in drivers]
@@ -145,6 +146,8 @@ class DriverCharts(Captions):
         return np.array(values, dtype=float) * (100 if self.is_chance else 1)
 
     def _setting(self, column: str, value: float | str) -> str:
+        if isinstance(value, str) and len(value) > SHORT_LEVEL:
+            return self.level(value)
         return self.words.text(
             "chart.setting", name=self.words.label(column), shown=self._bare(value, column)
         )
