@@ -105,7 +105,7 @@ class Report(Document):
         record = plain(results)
         settings, summary = analysis.evidence.settings, results.summary
         words = Words(settings, results.target, record["data"]["columns"], summary.told_in)
-        words.context |= {"event": summary.event, "logged": False}
+        words.context["event"] = summary.event
         Answers.added_to(words, record["focus"])
         super().__init__(words, record, table.source.path)
 

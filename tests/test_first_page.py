@@ -10,7 +10,9 @@ import reportgen
 from reportgen.render.labels import as_words, default_labels
 from samples import EXAMPLES, analyze, first_page, noise, page_text, pdf_pages, sound
 
-JARGON = r"--\w|~|R²|RMSE|MAE|VIF|AUC|(?i:coefficient|p-value|residual|regression|logistic|spline|odds|significan)"
+JARGON = (
+    r"--\w|~|R²|RMSE|MAE|VIF|AUC|(?i:coefficient|p-value|residual|regression|logistic|spline|odds|significan)"
+)
 FIGURE = re.compile(r"(\d[\d,]*(?:\.\d+)?)( ?%| points)?")
 
 
@@ -48,7 +50,9 @@ def test_each_figure_on_page_1_is_the_jsons_and_no_word_is_jargon(kind, lang):
     for card in report.cards:
         text = text.replace(" ".join(card.brief.striptags().split()), "")
     alarms = [finding["facts"] for finding in record["findings"] if finding["status"] == "warning"]
-    held = figures_in([summary | {"minor": [], "further": []}, record["outcome"], record["data"]["rows_used"], alarms])
+    held = figures_in(
+        [summary | {"minor": [], "further": []}, record["outcome"], record["data"]["rows_used"], alarms]
+    )
     shown = FIGURE.findall(text.replace("8 rows in 10", ""))
     assert len(shown) >= 12
     for digits, _ in shown:
@@ -81,7 +85,9 @@ def test_a_yes_or_no_is_told_from_its_base_rate():
 
 def test_a_curve_is_told_by_its_turn_and_a_pair_once():
     text = first_page(made("shapes"))
-    assert re.search(r"Highest near 0\.[23]\. Going from −[\d.]+ to 0\.[23] adds", text)  # b - 2b² peaks at 1/4
+    assert re.search(
+        r"Highest near 0\.[23]\. Going from −[\d.]+ to 0\.[23] adds", text
+    )  # b - 2b² peaks at 1/4
     assert re.search(r"Where region is “east”, a rise of 1 adds (5\.\d+|6[\d.]*) to y\. Where it is", text)
     assert text.count("Where it is") == 1
 
@@ -106,7 +112,9 @@ def test_a_leak_takes_over_the_page():
     text = first_page(report)
     assert "Commission gives revenue away" in text and "Do not rely" in text
     assert "What matters most" not in text and not re.search(JARGON, text)
-    assert "--exclude commission" in report.advice and report.to_dict()["advice"]["command"] in page_text(report)
+    assert "--exclude commission" in report.advice and report.to_dict()["advice"]["command"] in page_text(
+        report
+    )
 
 
 def test_a_model_that_explains_nothing_quotes_no_share():

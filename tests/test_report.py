@@ -101,7 +101,10 @@ def test_ticks_lie_on_the_axis_and_differ(seed):
     high = low + abs(low) * 10 ** rng.uniform(-4, 2)
     first = rng.uniform(-20_000, 20_000)
     last = first + 10 ** rng.uniform(-1, 4.5)
-    for ticks, ends in ((number_ticks(low, high, 4), (low, high)), (date_ticks(first, last, 5), (first, last))):
+    for ticks, ends in (
+        (number_ticks(low, high, 4), (low, high)),
+        (date_ticks(first, last, 5), (first, last)),
+    ):
         assert 1 <= len(ticks) <= 6 and len(set(ticks.values())) == len(ticks)
         assert ends[0] <= min(ticks) <= max(ticks) <= ends[1]
 
@@ -215,7 +218,11 @@ def test_long_names_and_many_terms_stay_inside_the_page():
     names = [f"{'measurement_of_something_' * 3}{i:05}" for i in range(12)] + [f"x{i}" for i in range(88)]
     x = rng.normal(size=(600, 100))
     table = pd.DataFrame(x, columns=names).assign(y=x[:, :12].sum(axis=1) + rng.normal(size=600))
-    pages = pdf.load_engine("weasyprint").lay_out(analyze(table, page_size="letter", refine=False).to_html()).pages
+    pages = (
+        pdf.load_engine("weasyprint")
+        .lay_out(analyze(table, page_size="letter", refine=False).to_html())
+        .pages
+    )
     texts = [[box for box in page._page_box.descendants() if hasattr(box, "text")] for page in pages]
     assert max(box.position_x + box.width for page in texts for box in page) <= pages[0].width - 60
     assert "not proven causes" in " ".join(box.text for box in texts[0])

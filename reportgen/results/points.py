@@ -54,7 +54,9 @@ def points_of(drivers: list[Driver], effects: Effects, is_relative: bool) -> lis
     for driver in drivers:
         kind, quoted = _alone(driver)
         reversal = _reversal(driver, quoted, effects.study)
-        point = Point(driver.columns, driver.share, kind, quoted, driver.is_borderline, reversal, driver.partner)
+        point = Point(
+            driver.columns, driver.share, kind, quoted, driver.is_borderline, reversal, driver.partner
+        )
         if any(driver is teller for teller in tellers.values()):
             point = replace(point, kind="interaction", effects=driver.by_partner, reversal=None)
         points.append(point)

@@ -131,7 +131,7 @@ def heat(canvas: Canvas, heat: Heat) -> None:
 
 def surface(canvas: Canvas, surface: Surface, chart: Chart) -> None:
     """Seen from its lowest corner, the plane faces the reader instead of showing its edge."""
-    row, column = np.unravel_index(surface.grid[2][[0, -1]][:, [0, -1]].argmin(), (2, 2))
+    row, column = divmod(int(surface.grid[2][[0, -1]][:, [0, -1]].argmin()), 2)
     scales = [
         Scale.around([grid, rows], 0, start=flip, end=1 - flip)
         for grid, rows, flip in zip(surface.grid, surface.points, (column, row, 0), strict=True)

@@ -29,7 +29,7 @@ def _pair(charts: ModelCharts, x: str, y: str, key: str = "pair") -> Chart | Non
     found = charts.data.pair(x, y, names_rows=key == "odd_rows")
     if isinstance(found, Dots):
         return charts.chart(key, [as_points(found, "alert" if key == "pair" else "main")], x=x, y=y)
-    return found and _spans(charts, found)
+    return _spans(charts, found) if found else None
 
 
 def _spans(charts: ModelCharts, spans: Spans) -> Chart:
