@@ -144,7 +144,7 @@ FAULTS = {
     ),
     "data.dates": (dates_that_fit_both_orders, {}, "warning", ["day"]),
     "data.units": (
-        lambda: changed(mass=[f"{i + 3} {'kg' if i % 2 else 'lb'}" for i in ROWS]),
+        lambda: changed(mass=[f"{i + 3} {'kg' if i % 2 else 'tons'}" for i in ROWS]),
         {},
         "warning",
         ["mass"],
