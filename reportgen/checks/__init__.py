@@ -6,9 +6,10 @@ from typing import Literal, get_args
 
 from reportgen.checks import (
     accuracy,
+    blanks,
+    chances,
     collinearity,
     data,
-    events,
     leakage,
     left_out,
     outliers,
@@ -17,6 +18,7 @@ from reportgen.checks import (
     splits,
     totals,
     trends,
+    weights,
 )
 from reportgen.checks.evidence import Evidence
 from reportgen.errors import ReportgenError, nearest
@@ -24,7 +26,7 @@ from reportgen.findings import Finding, not_run
 from reportgen.leaks.leak import Kind
 
 # What a check needs, each with all before it: the table, a model free of proven leaks, misses that are not
-# zero, and misses that have a size, which those of a yes or no do not.
+# zero, and misses that are meant to be of one size, which those of a count or of a yes or no are not.
 Needs = Literal["table", "honest", "misses", "sizes"]
 CHECKS: dict[str, tuple[Callable[[Evidence], list[Finding]], Needs]] = {
     "leakage.search": (leakage.leaks, "table"),
@@ -40,8 +42,8 @@ CHECKS: dict[str, tuple[Callable[[Evidence], list[Finding]], Needs]] = {
     "data.target": (data.two_values, "table"),
     "accuracy.rule": (accuracy.rule, "misses"),
     "data.size": (data.size, "table"),
-    "data.events": (events.events, "table"),
-    "data.separation": (events.separation, "honest"),
+    "data.events": (chances.events, "table"),
+    "data.separation": (chances.separation, "honest"),
     "outliers.influence": (outliers.influence, "misses"),
     "collinearity.vif": (collinearity.vif, "table"),
     "collinearity.sign_flip": (collinearity.sign_flip, "misses"),
@@ -54,10 +56,10 @@ CHECKS: dict[str, tuple[Callable[[Evidence], list[Finding]], Needs]] = {
     "split.groups": (splits.groups, "misses"),
     "split.time": (splits.time, "misses"),
     "split.scaled": (splits.scaled, "table"),
-    "data.blanks": (data.blanks, "table"),
+    "data.blanks": (blanks.lost_rows, "table"),
     "data.strays": (data.strays, "table"),
     "data.limits": (data.limits, "table"),
-    "data.weights": (events.weights, "misses"),
+    "data.weights": (weights.suggested, "sizes"),
     "data.capped": (data.capped, "table"),
     "data.unseen_levels": (data.unseen_levels, "table"),
     "residuals.trend": (shapes.trend, "misses"),
@@ -65,13 +67,15 @@ CHECKS: dict[str, tuple[Callable[[Evidence], list[Finding]], Needs]] = {
     "residuals.spread": (residuals.spread, "sizes"),
     "residuals.segment": (residuals.segment, "sizes"),
     "residuals.tails": (residuals.tails, "sizes"),
-    "accuracy.large_misses": (accuracy.large_misses, "sizes"),
-    "accuracy.calibration": (events.calibrated, "misses"),
+    "accuracy.large_misses": (accuracy.large_misses, "misses"),
+    "accuracy.calibration": (chances.calibrated, "misses"),
     "accuracy.stability": (accuracy.stability, "misses"),
     "accuracy.impossible": (accuracy.impossible, "honest"),
     "outliers.residual": (outliers.residual, "sizes"),
     "outliers.values": (outliers.values, "table"),
 }
+# The checks that a few wild rows can set off.
+SWAYED_BY_ROWS = ("accuracy.", "residuals.", "confounding.", "collinearity.", "data.codes", "data.left_out")
 
 
 def run_checks(evidence: Evidence) -> list[Finding]:
@@ -83,33 +87,44 @@ def run_checks(evidence: Evidence) -> list[Finding]:
             findings.append(not_run(check, "leak"))
         elif needs in ("misses", "sizes") and evidence.fit.is_exact:
             findings.append(not_run(check, "exact"))
-        elif needs == "sizes" and evidence.spec.family == "binomial":
+        elif needs == "sizes" and not evidence.fit.model.family.is_linear:
             findings.append(not_run(check, "not_a_number"))
         else:
             findings += run(evidence)
-    return _traced_to_odd_rows(findings, evidence)
+    return _traced_to_placeholders(_traced_to_odd_rows(findings, evidence))
 
 
 def _traced_to_odd_rows(findings: list[Finding], evidence: Evidence) -> list[Finding]:
     """An alarm that goes away without a few wild rows is their doing, and joins their card."""
     alarms = {finding.check for finding in findings if finding.is_alarm}
-    doubted = {
-        check
-        for check in alarms
-        if check.startswith(("accuracy.", "residuals.", "data.codes", "confounding."))
-    }
-    if "outliers.influence" not in alarms or not doubted or evidence.without_pulling is None:
+    if "outliers.influence" not in alarms or (calm := evidence.without_pulling) is None:
         return findings
+    doubted = {check for check in alarms if check.startswith(SWAYED_BY_ROWS)}
     remaining = set()
-    if not (calm := evidence.without_pulling).fit.is_exact:
+    if not calm.fit.is_exact:
         again = (finding for check in doubted for finding in CHECKS[check][0](calm))
         remaining = {(finding.check, frozenset(finding.columns)) for finding in again if finding.is_raised}
     return [
-        replace(finding, cause="rows", facts=finding.facts | {"caused_by": "outliers.influence"})
+        _caused_by(finding, "outliers.influence")
         if finding.check in doubted and (finding.check, frozenset(finding.columns)) not in remaining
         else finding
         for finding in findings
     ]
+
+
+def _traced_to_placeholders(findings: list[Finding]) -> list[Finding]:
+    """A row that is wild for its placeholder needs that cell blanked, and not the row dropped."""
+    held = {row for finding in findings if finding.check == "data.placeholder" for row in finding.rows}
+    return [
+        _caused_by(finding, "data.placeholder")
+        if finding.check == "outliers.influence" and finding.is_raised and finding.rows[0] in held
+        else finding
+        for finding in findings
+    ]
+
+
+def _caused_by(finding: Finding, check: str) -> Finding:
+    return replace(finding, cause="rows", facts=finding.facts | {"caused_by": check})
 
 
 def is_ignored(check: str, ignore: Iterable[str]) -> bool:

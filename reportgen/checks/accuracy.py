@@ -1,20 +1,21 @@
 """Is the model better than guessing, and does it hold on unseen rows?"""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import numpy as np
 
-from reportgen.checks.evidence import Evidence
-from reportgen.findings import WORST_FIRST, Finding, Status, graded, not_run
+from reportgen.checks.evidence import MIN_ROWS, Evidence, miss
+from reportgen.findings import WORST_FIRST, Finding, Remedy, Status, graded, not_run
 from reportgen.fit.summary import summarize
 from reportgen.spec import Edit
+from reportgen.study import Study
 from reportgen.validate import Accuracy, Score
 from reportgen.validate.baselines import simple_rules
 from reportgen.validate.scores import BEYOND_CHANCE, WORTH_IT
 
 USEFUL = 0.05  # share of the squared miss of guessing that a model must remove to be of any use
 RELATED = 0.01  # p-value of all the predictors together
-RULE_WINS = 0.02  # share by which a rule must cut the typical miss
+RULE_NOTE, RULE_WARNING = 0.02, 0.2  # share by which a rule cuts the typical miss
 # RMSE on unseen rows over that on training rows.
 GAP_NOTE, GAP_WARNING = 1.15, 1.35
 # The gap as a share of the target's variance. A near-perfect model can double a miss that matters to no one.
@@ -22,7 +23,8 @@ LOST_NOTE, LOST_WARNING = 0.03, 0.08
 SWING = 2.0  # the worst fold's typical miss over the best fold's
 LOPSIDED = 1.6  # RMSE over MAE; it is 1.25 for a bell curve
 IMPOSSIBLE_NOTE, IMPOSSIBLE_WARNING = 0.005, 0.1  # share of rows
-MIN_ROWS = 30
+HAIR = 0.01  # of the target's SD; so little below zero reads as zero
+OFF_TOTAL = 0.05  # a model whose predictions add up to this much more or less than the target is no remedy
 
 
 def baseline(evidence: Evidence) -> list[Finding]:
@@ -43,13 +45,14 @@ def against_guessing(evidence: Evidence, accuracy: Accuracy) -> Finding:
         case = "weak" if summary.r_squared < 2 * USEFUL or _skill(*overall) > 0 else "fails"
         status = "critical" if case == "fails" and not _is_useful(*headline) else "warning"
     elif _skill(*headline) <= 0 and not _is_useful(*headline):
-        status, case = "warning" if test_counts or split.kind == "time" else "note", "fails_test"
-    elif (accuracy.expected.r2 or 0) <= 0 and split.kind != "time":  # its large misses undo its typical one
-        status, case = "warning", "fails"
+        is_luck = not test_counts and split.kind != "time" and _beats_guessing(accuracy)
+        status, case = "note" if is_luck else "warning", "fails_test"
+    elif (accuracy.expected.r2 or 0) <= 0:
+        status, case = "warning", "unexplained"
     else:
         status, case = "passed", "useful"
     model, guessing = headline if case == "fails_test" else overall
-    facts: dict = {"case": case, "skill": _skill(*overall), "p_value": p_value}
+    facts: dict = {"case": case, "skill": _skill(*overall), "p_value": p_value, "r2": accuracy.expected.r2}
     facts |= {"model": asdict(model), "guessing": asdict(guessing)}
     return Finding("accuracy.baseline", status, facts=facts)
 
@@ -59,6 +62,26 @@ def _skill(model: Score, guessing: Score) -> float:
     if model.log_loss is not None and guessing.log_loss:
         return 1 - model.log_loss / guessing.log_loss
     return 1 - (model.rmse / guessing.rmse) ** 2 if guessing.rmse else 0.0
+
+
+def _beats_guessing(accuracy: Accuracy) -> bool:
+    """Beyond chance, over all held-out rows."""
+    study, rows = accuracy.study, accuracy.is_held_out
+    saved = (_squares(study, accuracy.guess) - _squares(study, accuracy.unseen))[rows]
+    return _is_beyond_chance(saved)
+
+
+def _squares(study: Study, predicted: np.ndarray) -> np.ndarray:
+    """(rows,): the weighted squared misses, as shares of the target's variance."""
+    return _weights(study) * ((study.actual - predicted) / study.target.sd) ** 2
+
+
+def _weights(study: Study) -> np.ndarray:
+    return np.ones(len(study)) if study.weights is None else study.weights / study.weights.mean()
+
+
+def _is_beyond_chance(gains: np.ndarray) -> bool:
+    return bool(gains.mean() > BEYOND_CHANCE * gains.std() / len(gains) ** 0.5)
 
 
 def _is_useful(model: Score, guessing: Score) -> bool:
@@ -73,71 +96,68 @@ def rule(evidence: Evidence) -> list[Finding]:
     test = study.split.is_test
     if test.sum() < MIN_ROWS:
         return [not_run("accuracy.rule", "few_rows" if study.split.has_test else "no_test")]
-    if accuracy.is_chance or study.exposure is not None:
-        return [not_run("accuracy.rule", "no_rule")]
-    weights = 1 if study.weights is None else study.weights[test] / study.weights[test].mean()
-    ours, tried = weights * np.abs(study.actual - accuracy.unseen)[test], simple_rules(evidence.fit.design)
+    tried = [] if evidence.is_chance or study.exposure is not None else simple_rules(evidence.fit.design)
     if not tried:
         return [not_run("accuracy.rule", "no_rule")]
-    savings = [(found, ours - weights * np.abs(study.actual[test] - found.predicted)) for found in tried]
-    savings.sort(key=lambda pair: -pair[1].mean())
-    unit = ours.mean() or 1
-    # A rule that is mostly right about zeros can have the smaller typical miss and be far worse in all.
-    wins = any(
-        saved.mean() / unit > max(RULE_WINS, BEYOND_CHANCE * (saved / unit).std() / len(saved) ** 0.5)
-        and np.mean(weights * ((study.actual[test] - found.predicted) / unit) ** 2)
-        < np.mean((ours / unit) ** 2 / weights)
-        for found, saved in savings
-    )
-    ahead = [(found, float(ours.mean() - saved.mean())) for found, saved in savings[:3] if saved.mean() > 0]
-    rules = [{"rule": found.name, "column": found.column, "mae": mae} for found, mae in ahead]
-    columns = list(dict.fromkeys(found.column for found, _ in ahead if found.column and wins))
-    facts = {"rules": rules, "mae": float(ours.mean()), "tried": len(tried)}
-    return [Finding("accuracy.rule", "warning" if wins else "passed", columns, facts=facts)]
+    actual, weights = study.actual[test], _weights(study)[test]
+    ours, winners = Score.of(actual, accuracy.unseen[test], weights), []
+    for found in tried:
+        theirs = Score.of(actual, found.predicted, weights)
+        saved = weights * (np.abs(actual - accuracy.unseen[test]) - np.abs(actual - found.predicted))
+        # A rule that is mostly right about zeros can have the smaller typical miss, and miss the total.
+        is_sound = theirs.rmse < ours.rmse and _is_useful(theirs, accuracy.baseline)
+        is_ahead = theirs.mae < (1 - RULE_NOTE) * ours.mae and _is_beyond_chance(saved / study.target.sd)
+        if is_sound and is_ahead:
+            winners.append((theirs.mae, found))
+    winners.sort(key=lambda pair: pair[0])
+    rules = [{"rule": found.name, "column": found.column, "mae": mae} for mae, found in winners[:3]]
+    status = graded(1 - winners[0][0] / ours.mae, RULE_NOTE, RULE_WARNING) if winners else "passed"
+    columns = list(dict.fromkeys(found.column for _, found in winners if found.column))
+    facts = {"rules": rules, "mae": ours.mae, "tried": len(tried)}
+    return [Finding("accuracy.rule", status, columns, facts=facts)]
 
 
 def overfit(evidence: Evidence) -> list[Finding]:
     study, accuracy = evidence.study, evidence.accuracy
-    weights = np.ones(len(study)) if study.weights is None else study.weights / study.weights.mean()
     # Later rows are the question in a time split; otherwise every held-out row is evidence.
     held_out = study.split.is_test if study.split.kind == "time" else accuracy.is_held_out
-    seen, unseen = (
-        (weights * ((study.actual - predicted) / study.target.sd) ** 2)[rows]
-        for predicted, rows in ((accuracy.learned, ~study.split.is_test), (accuracy.unseen, held_out))
-    )
-    gap, error = unseen.mean() - seen.mean(), unseen.std() / len(unseen) ** 0.5
+    seen = _squares(study, accuracy.learned)[~study.split.is_test]
+    unseen, score = _squares(study, accuracy.unseen)[held_out], accuracy.score(accuracy.unseen, held_out)
+    gap = unseen.mean() - seen.mean()
     ratio = float((unseen.mean() / seen.mean()) ** 0.5) if seen.any() else np.inf
     grades = graded(ratio, GAP_NOTE, GAP_WARNING), graded(gap, LOST_NOTE, LOST_WARNING)
-    status = max(grades, key=WORST_FIRST.index) if gap > BEYOND_CHANCE * error else "passed"
-    # Small groups and smooth terms always fit their own rows better, and the stated miss allows for that.
-    is_expected = study.split.kind != "time" and (evidence.spec.absorbed or evidence.is_refined)
+    status = max(grades, key=WORST_FIRST.index) if _is_beyond_chance(unseen - seen.mean()) else "passed"
+    if study.split.kind == "time":  # the stated miss is itself that of forecasts
+        is_stated = score.mae < GAP_WARNING * accuracy.expected.mae
+    else:  # small groups and smooth terms always fit their own rows better
+        is_stated = bool(evidence.spec.absorbed) or evidence.is_refined
     facts = {
         "ratio": ratio,
         "train_mae": accuracy.train.mae,
-        "unseen_mae": accuracy.score(accuracy.unseen, held_out).mae,
+        "unseen_mae": score.mae,
+        "train": asdict(accuracy.train),
+        "unseen": asdict(score),
         "split": study.split.kind,
-        "rows_per_term": len(study) / max(evidence.fit.df_model, 1),
+        "rows_per_term": len(study) / evidence.terms,
         "bias": float(np.mean((accuracy.unseen - study.actual)[held_out])),
     }
-    return [
-        Finding("accuracy.overfit", "note" if status == "warning" and is_expected else status, facts=facts)
-    ]
+    return [Finding("accuracy.overfit", "note" if status == "warning" and is_stated else status, facts=facts)]
 
 
 def stability(evidence: Evidence) -> list[Finding]:
     folds = evidence.accuracy.folds
     if len(folds) < 3 or min(fold.rows for fold in folds) < MIN_ROWS:
         return [not_run("accuracy.stability", "few_rows")]
-    misses = [fold.log_loss or fold.mae for fold in folds]
+    misses = list(map(miss, folds))
     best, worst = min(misses), max(misses)
-    status: Status = "note" if worst >= SWING * best else "passed"
+    status: Status = "note" if worst > SWING * best else "passed"
     return [Finding("accuracy.stability", status, facts={"best": best, "worst": worst, "folds": len(folds)})]
 
 
 def large_misses(evidence: Evidence) -> list[Finding]:
     score = evidence.accuracy.overall
-    if score.rows < MIN_ROWS:
-        return [not_run("accuracy.large_misses", "few_rows")]
+    if evidence.is_chance or score.rows < MIN_ROWS:
+        return [not_run("accuracy.large_misses", "not_a_number" if evidence.is_chance else "few_rows")]
     status: Status = "note" if score.rmse >= LOPSIDED * score.mae > 0 else "passed"
     return [
         Finding("accuracy.large_misses", status, facts={"rmse": score.rmse, "mae": score.mae}, cause="misses")
@@ -150,14 +170,30 @@ def impossible(evidence: Evidence) -> list[Finding]:
     if low is None:
         return [not_run("accuracy.impossible", "no_bounds")]
     predicted = evidence.fit.predicted
-    slack = 0.01 * study.target.sd  # a hair below zero reads as zero
+    slack = HAIR * study.target.sd
     below, above = predicted < low - slack, predicted > (np.inf if high is None else high + slack)
     rows = np.flatnonzero(below | above)
     status = graded(len(rows) / len(study), IMPOSSIBLE_NOTE, IMPOSSIBLE_WARNING)
     facts: dict = {"count": len(rows), "share": len(rows) / len(study), "low": low, "high": high}
     facts["extreme"] = float(predicted.min() if below.any() else predicted.max())
-    remedy, log = {}, Edit("scale", scale="log")
-    can_log = status != "passed" and not above.any() and study.target.low > 0 and not evidence.spec.scale
-    if can_log and ((cut := evidence.miss_cut(log)) or 0) > -WORTH_IT:
-        remedy = {"remedy": evidence.formula_with(log), "miss_cut": cut}
-    return [Finding("accuracy.impossible", status, rows=evidence.labels(rows), facts=facts | remedy)]
+    if evidence.is_refined:  # the folds have preferred this scale, so nothing is left for the user to settle
+        status = max(status, "note", key=WORST_FIRST.index)
+    elif status != "passed" and not above.any():
+        facts |= _log_link(evidence)
+    return [Finding("accuracy.impossible", status, rows=evidence.labels(rows), facts=facts)]
+
+
+def _log_link(evidence: Evidence) -> dict:
+    """A scale on which predictions stay positive, if it predicts as well and adds up to the total."""
+    if evidence.spec.scale or evidence.spec.family != "gaussian":
+        return {}
+    edits = [Edit("scale", scale="log")] * (evidence.study.target.low > 0) + [Edit("scale", family="poisson")]
+    for edit in edits:
+        trial, cut = evidence.trial(edit), evidence.miss_cut(edit)
+        weights = _weights(trial.study)
+        is_whole = abs(weights @ trial.predicted / (weights @ trial.study.actual) - 1) < OFF_TOTAL
+        if is_whole and (cut or 0) > -WORTH_IT:
+            if edit.scale:
+                return {"remedy": replace(evidence, fit=trial).formula_with(), "miss_cut": cut}
+            return {"remedy": Remedy(name="family", value=edit.family), "miss_cut": cut}
+    return {}

@@ -5,20 +5,34 @@ from typing import Any
 from reportgen.findings import Finding
 
 # Their remedies answer a question that only the user can: they are offered, but not in the one command.
-THE_USERS_CALL = ("data.dates", "data.left_out", "data.separation")
+THE_USERS_CALL = ("data.dates", "data.left_out", "data.separation", "data.strays")
+RESCALING = ("accuracy.impossible", "data.target")
+# What looks like a curve or a wild row on one scale of the target may be nothing of the kind on another.
+BOUND_TO_THE_SCALE = ("formula", "drop_rows")
 
 
 def joined_remedies(findings: list[Finding]) -> dict[str, Any]:
-    """A leak is settled first, since it makes the other checks meaningless."""
-    alarms = [f for f in findings if f.is_alarm and f.facts.get("remedy") and "caused_by" not in f.facts]
+    """A proven leak is settled first, since it makes the other checks meaningless."""
+    alarms = [
+        finding
+        for finding in findings
+        if finding.is_alarm
+        and finding.facts.get("remedy")
+        and "caused_by" not in finding.facts
+        and finding.check not in THE_USERS_CALL
+    ]
     leaks = [finding for finding in alarms if finding.check.startswith("leakage.")]
+    if any(leak.status == "critical" for leak in leaks):
+        alarms = leaks
+    elif any(finding.check in RESCALING for finding in alarms):
+        alarms = [
+            f for f in alarms if f.check in RESCALING or f.facts["remedy"]["name"] not in BOUND_TO_THE_SCALE
+        ]
     options: dict[str, Any] = {}
-    for finding in leaks if any(leak.status == "critical" for leak in leaks) else alarms:
+    for finding in alarms:
         name, value = finding.facts["remedy"]["name"], finding.facts["remedy"]["value"]
-        if finding.check in THE_USERS_CALL:
-            continue
         if isinstance(value, list):
             options[name] = list(dict.fromkeys([*options.get(name, []), *value]))
-        elif name not in options or finding.check == "accuracy.impossible":  # its formula holds the others'
-            options[name] = value
+        else:
+            options.setdefault(name, value)
     return options

@@ -2,17 +2,19 @@
 
 from dataclasses import asdict
 
+from reportgen.checks.changes import LEADING
 from reportgen.checks.evidence import Evidence, or_passed
-from reportgen.explain import Overlap
+from reportgen.explain import Driver, Overlap
 from reportgen.explain.collinearity import HIGH_VIF
 from reportgen.findings import Finding, Status, not_run
 from reportgen.spec.terms import columns_of, spell
 
 VIF_WARNING = 10  # the range of an effect is over three times as wide as it would be alone
 MATTERS = 0.02  # share of the explained variation; an overlap among lesser columns changes no decision
-REFITTED = 2  # groups whose remedy is tried out
+MOST = 0.5  # and an overlap with this share leaves open what drives the target
 OWN_EFFECT = 0.01  # p-value at which a column matters even beside its twin
-PINNED = 0.1  # standard error over the effect, at which its range is a fifth either way
+# Standard error over the effect, at which its range is a fifth either way, or a half.
+PINNED, VAGUE = 0.1, 0.25
 SMALL_GROUP = 12  # a larger group keeps one column, without a search for more
 FLIPS = 5  # reversed signs that are listed
 
@@ -25,13 +27,17 @@ def exact(evidence: Evidence) -> list[Finding]:
         gone = [dependency for dependency in dependencies if slots[dependency.dropped].term == term]
         columns = columns_of([term, *(slots[slot].term for dependency in gone for slot in dependency.others)])
         facts = {
-            "dropped": spell(term),
+            "dropped": term[0].column if len(term) == 1 and term[0].is_plain else spell(term),
             "dropped_terms": [slots[dependency.dropped].name for dependency in gone],
             "kept": columns[len(columns_of([term])) :],
             "is_total": gone[0].is_total,
             "partly": any(slots[slot].term == term for slot in fit.kept),
         }
         findings.append(Finding("collinearity.exact", "note", columns, facts=facts, cause="exact"))
+    for name, role in evidence.study.roles.items():
+        if role.reason == "repeats":  # refinement has left it out before the fit
+            facts = {"dropped": name, "dropped_terms": [name], "kept": list(role.others), "partly": False}
+            findings.append(Finding("collinearity.exact", "note", [name, *role.others], [], facts, "exact"))
     return or_passed("collinearity.exact", findings)
 
 
@@ -44,15 +50,13 @@ def vif(evidence: Evidence) -> list[Finding]:
         for overlap in evidence.drivers.overlaps
         if not leaking & {*overlap.columns, *overlap.partners}
     ]
-    findings = [
-        _overlap(evidence, overlap, i < REFITTED and not leaking) for i, overlap in enumerate(overlaps)
-    ]
+    findings = [_overlap(evidence, overlap) for overlap in overlaps]
     if not findings and evidence.drivers.overlaps:
         return [not_run("collinearity.vif", "leak")]
     return or_passed("collinearity.vif", findings, highest=max(evidence.collinearity.vif.values()))
 
 
-def _overlap(evidence: Evidence, overlap: Overlap, refit: bool) -> Finding:
+def _overlap(evidence: Evidence, overlap: Overlap) -> Finding:
     status: Status = "warning" if overlap.vif >= VIF_WARNING and _misleads(evidence, overlap) else "note"
     drop = _to_drop(evidence, overlap)
     columns = overlap.columns + overlap.partners
@@ -63,10 +67,10 @@ def _overlap(evidence: Evidence, overlap: Overlap, refit: bool) -> Finding:
         "keep": [name for name in columns if name not in drop],
         "together": overlap.together and asdict(overlap.together),
         "both_matter": both_matter,
-        "now": asdict(evidence.accuracy.overall),
-        "after": asdict(evidence.accuracy_without(drop).overall) if refit and status == "warning" else None,
+        "is_joined": _is_joined(evidence, overlap),
+        "lost": evidence.fit.gain(sorted({slot for name in drop for slot in evidence.fit.slots_of(name)})),
         # Leaving out a column that matters would hand its effect to the other, and look like a cure.
-        "remedy": None if both_matter else evidence.adding("exclude", drop),
+        "remedy": None if both_matter else evidence.excluding(drop),
     }
     return Finding("collinearity.vif", status, columns, facts=facts, cause=_cause(overlap))
 
@@ -75,21 +79,39 @@ def _has_own_effect(evidence: Evidence, name: str) -> bool:
     return (evidence.drivers.each[name].p_value or 0) < OWN_EFFECT
 
 
+def _is_joined(evidence: Evidence, overlap: Overlap) -> bool:
+    """Whether the report tells the columns as one driver."""
+    return len(overlap.columns) > 1 and any(d.columns == overlap.columns for d in evidence.drivers.told)
+
+
 def _misleads(evidence: Evidence, overlap: Overlap) -> bool:
+    """A typed model is read by its coefficients, and a refined one by the drivers on its first page."""
     # A number that varies mostly between stores is just read within each store, which misleads no one.
     variables = evidence.fit.recipe.variables
     nested = len(overlap.columns) == 1 and all(variables[name].levels for name in overlap.partners)
-    # With enough rows each effect is pinned down all the same, however much the columns overlap.
-    ends = [effect.estimate for name in overlap.columns for effect in evidence.drivers.each[name].effects[:1]]
-    is_pinned = evidence.is_refined and all(end.std_error < PINNED * abs(end.value) for end in ends)
-    return overlap.share >= MATTERS and overlap.is_clear and not nested and not is_pinned
+    if overlap.share < MATTERS or not overlap.is_clear or nested:
+        return False
+    if not evidence.is_refined:
+        return True
+    drivers = [evidence.drivers.each[name] for name in overlap.columns]
+    if _is_joined(evidence, overlap):
+        # With enough rows each effect is pinned down all the same, however much the columns overlap.
+        return overlap.share >= MOST and not all(_is_within(driver, PINNED) for driver in drivers)
+    told = [d for d in drivers if d.share >= LEADING or evidence.study.focus in d.columns]
+    return not all(_is_within(driver, VAGUE) for driver in told)
+
+
+def _is_within(driver: Driver, share: float) -> bool:
+    """Whether the driver's largest effect has a standard error under this share of it."""
+    largest = max((effect.estimate for effect in driver.effects), key=lambda e: abs(e.value), default=None)
+    return largest is None or largest.std_error < share * abs(largest.value)
 
 
 def _to_drop(evidence: Evidence, overlap: Overlap) -> list[str]:
-    """The least useful columns, until the rest stand apart. The trend and the weightiest go last."""
+    """The least useful columns, until the rest stand apart. The weightiest, time and the focus go last."""
     unique = {name: driver.unique or 0 for name, driver in evidence.drivers.each.items()}
-    last = (evidence.study.time, overlap.columns[0])
-    order = sorted(overlap.columns, key=lambda name: (name == last[0], name == last[1], unique[name], name))
+    last = (evidence.study.focus, evidence.study.time, overlap.columns[0])
+    order = sorted(overlap.columns, key=lambda name: ([name == own for own in last], unique[name], name))
     limit = VIF_WARNING if overlap.vif >= VIF_WARNING else HIGH_VIF
     for count in range(1, len(order) - 1) if len(order) <= SMALL_GROUP else ():
         vif = evidence.collinearity.vif_without(order[:count])

@@ -4,79 +4,20 @@ import numpy as np
 
 from reportgen.checks.evidence import LISTED_ROWS, Evidence, or_passed
 from reportgen.findings import Finding, Remedy, Status, graded, not_run
-from reportgen.spec.variables import RARE_ROWS, as_levels, as_numbers, glance
+from reportgen.spec.variables import as_numbers, glance
 
-# Share of rows lost to blanks. Fewer are a warning too if their target differs.
-LOST_WARNING, LOST_AND_DIFFERENT = 0.2, 0.05
-DIFFERENT = 0.3  # standard deviations of the target between the lost rows and the kept
 STRAYS_WARNING = 0.05  # share of a column; this many unreadable cells are no slip
 # Share of rows at the target's very end, where neighbouring values are far rarer.
 CAPPED_NOTE, CAPPED_WARNING = 0.02, 0.1
 # Rows for each term. With fewer, effects are mostly chance.
 ROWS_NOTE, ROWS_WARNING = 10, 4
-FEW_ROWS = 20
+FEW_ROWS, SPARE_ROWS = 20, 200  # too few for any model, and enough beyond the terms for any
+FEW_CELLS = 5  # fewer are a slip in a table of any size
+FEW_VALUES = 20  # a target with fewer is a scale, whose ends are common by nature
+PILE = 4  # times the commonest of the neighbouring values
 LIMITS_WARNING = 0.4  # share of a column; so many guessed values can tilt its slope
 UNSEEN_WARNING = 0.2  # share of test rows
-
-
-def blanks(evidence: Evidence) -> list[Finding]:
-    study, frame = evidence.study, evidence.study.table.frame
-    lost = np.ones(len(frame), dtype=bool)
-    lost[study.positions] = lost[study.dropped] = False
-    numbers = [
-        name for name, variable in evidence.fit.recipe.variables.items() if variable.kind != "category"
-    ]
-    filled = {name: evidence.fit.recipe.variables[name].blanks for name in evidence.fit.recipe.fills}
-    if not lost.any():
-        return [Finding("data.blanks", "passed", facts={"filled": filled})]
-    names = [study.target.name, *filter(None, map(study.column_for, ("weights", "exposure"))), *numbers]
-    counts = {name: int(frame[name][lost].isna().sum()) for name in names if name not in filled}
-    counts = {name: n for name, n in sorted(counts.items(), key=lambda item: -item[1]) if n}
-    # A row without a target could never be used, so it is only the others that a blank costs.
-    target = as_numbers(frame[study.target.name])
-    costly = lost & np.isfinite(target)
-    theirs = target[costly]
-    share = len(theirs) / (len(theirs) + len(study))
-    gap = abs(theirs.mean() - study.target.mean) / study.target.sd if len(theirs) else 0
-    differ = bool(gap >= max(DIFFERENT, 3 / max(len(theirs), 1) ** 0.5))
-    vanished = _vanished(evidence, costly)
-    many = share >= LOST_WARNING or (differ and share >= LOST_AND_DIFFERENT) or bool(vanished)
-    can_keep = len(theirs) and not evidence.spec.keeps_blanks
-    facts = {
-        "count": int(lost.sum()),
-        "share": float(lost.mean()),
-        "by_column": counts,
-        "filled": filled,
-        "differ": differ,
-        "lost_mean": float(theirs.mean()) if len(theirs) else None,
-        "kept_mean": study.target.mean,
-        "vanished": vanished,
-        "remedy": Remedy(name="blanks", value="keep") if can_keep else None,
-    }
-    rows = study.table.rows[np.flatnonzero(lost)[:LISTED_ROWS]].tolist()
-    return [Finding("data.blanks", "warning" if many else "note", list(counts), rows, facts, cause="blanks")]
-
-
-def _vanished(evidence: Evidence, lost: np.ndarray) -> list[dict]:
-    """The segments that lose every row."""
-    study, found = evidence.study, []
-    for name, column in study.table.columns.items() if lost.any() else ():
-        is_label = column.kind in ("text", "boolean") or name in study.start.categorical
-        if is_label and not column.is_personal and study.roles[name].reason not in ("excluded", "id"):
-            codes, levels = as_levels(study.table.frame[name])
-            gone = np.bincount(codes[lost], minlength=len(levels))
-            gone[codes[study.positions]] = 0
-            whole = np.argsort(-gone, kind="stable")[: np.count_nonzero(gone >= RARE_ROWS)]
-            if len(whole):
-                found.append(
-                    {
-                        "column": name,
-                        "levels": [levels[i] for i in whole[:10]],
-                        "count": len(whole),
-                        "rows": int(gone[whole].sum()),
-                    }
-                )
-    return sorted(found, key=lambda own: -own["rows"])[:3]
+LISTED_LEVELS = 20
 
 
 def limits(evidence: Evidence) -> list[Finding]:
@@ -89,7 +30,9 @@ def limits(evidence: Evidence) -> list[Finding]:
                 "above": column.above_limit,
                 "share": count / len(study.table.rows),
             }
-            status = graded(facts["share"], 0, LIMITS_WARNING)
+            # What lies below a limit has little room to vary. What lies above one has no bound.
+            is_cut_off = column.above_limit >= CAPPED_WARNING * len(study.table.rows)
+            status = "warning" if is_cut_off else graded(facts["share"], 0, LIMITS_WARNING)
             findings.append(Finding("data.limits", status, [column.name], facts=facts))
     return or_passed("data.limits", findings)
 
@@ -100,9 +43,10 @@ def strays(evidence: Evidence) -> list[Finding]:
         if cells := study.table.columns[name].strays:
             rows = [row for rows in cells.values() for row in rows]
             status: Status = (
-                "warning" if len(rows) >= max(STRAYS_WARNING * len(study.table.rows), 5) else "note"
+                "warning" if len(rows) >= max(STRAYS_WARNING * len(study.table.rows), FEW_CELLS) else "note"
             )
-            facts = {"count": len(rows), "cells": list(cells)[:5]}
+            facts: dict = {"count": len(rows), "cells": list(cells)[:FEW_CELLS]}
+            facts["remedy"] = evidence.adding("missing", list(cells)[:FEW_CELLS])
             findings.append(Finding("data.strays", status, [name], rows[:LISTED_ROWS], facts, cause="blanks"))
     return or_passed("data.strays", findings)
 
@@ -128,10 +72,11 @@ def numbers(evidence: Evidence) -> list[Finding]:
     study, findings = evidence.study, []
     for name, column in study.table.columns.items():
         role = study.roles[name]
-        if column.mixed_units and role.reason not in ("excluded", "not_listed", "id"):
+        is_wanted = role.reason not in ("excluded", "not_listed", "id") and not column.is_personal
+        if column.mixed_units and is_wanted:
             facts = {
                 "cells": list(column.mixed_units.values())[:3],
-                "remedy": evidence.adding("exclude", [name]),
+                "remedy": evidence.excluding([name]),
             }
             findings.append(Finding("data.units", "warning", [name], facts=facts))
         elif column.decimal_assumed and role.role in ("target", "predictor"):
@@ -153,7 +98,9 @@ def placeholders(evidence: Evidence) -> list[Finding]:
     for value, columns in found.items():
         rows = np.flatnonzero(np.any(list(columns.values()), axis=0))
         facts = {"value": value, "count": len(rows), "remedy": evidence.adding("missing", [f"{value:.15g}"])}
-        findings.append(Finding("data.placeholder", "warning", list(columns), evidence.labels(rows), facts))
+        findings.append(
+            Finding("data.placeholder", "warning", list(columns), evidence.labels(rows), facts, "rows")
+        )
     return or_passed("data.placeholder", findings)
 
 
@@ -168,31 +115,28 @@ def two_values(evidence: Evidence) -> list[Finding]:
 def capped(evidence: Evidence) -> list[Finding]:
     study, actual = evidence.study, evidence.study.actual
     values, counts = np.unique(glance(actual), return_counts=True)
-    if len(values) < FEW_ROWS:
-        return [not_run("data.capped", "few_values")]
-    findings = []
-    for end, value, beside in (
-        ("top", study.target.high, counts[-6:-1]),
-        ("bottom", study.target.low, counts[1:6]),
+    if len(values) < FEW_VALUES or evidence.is_chance:
+        return [not_run("data.capped", "few_values" if len(values) < FEW_VALUES else "not_a_number")]
+    column, findings = study.table.columns[study.target.name], []
+    # A zero means that nothing was sold, which is no cap, and a written limit has a check of its own.
+    for end, value, beside, is_explained in (
+        ("top", study.target.high, counts[-6:-1], column.above_limit),
+        ("bottom", study.target.low, counts[1:6], column.below_limit or study.target.low == 0),
     ):
         count = int(np.count_nonzero(actual == value))
-        status = graded(count / len(actual), CAPPED_NOTE, CAPPED_WARNING)
-        is_none = end == "bottom" and value == 0  # nothing was sold, which is no cap
-        if (
-            status != "passed"
-            and not is_none
-            and count >= 5
-            and count / len(actual) >= 4 * beside.max() / counts.sum()
-        ):
-            facts = {"end": end, "value": value, "count": count, "share": count / len(actual)}
+        share = count / len(actual)
+        is_pile = count >= FEW_CELLS and share >= max(CAPPED_NOTE, PILE * beside.max() / counts.sum())
+        if is_pile and not is_explained:
+            facts = {"end": end, "value": value, "count": count, "share": share}
+            status = graded(share, CAPPED_NOTE, CAPPED_WARNING)
             findings.append(Finding("data.capped", status, [study.target.name], facts=facts))
     return or_passed("data.capped", findings)
 
 
 def size(evidence: Evidence) -> list[Finding]:
-    study, terms = evidence.study, max(round(evidence.fit.scores.edf) - evidence.spec.intercept, 1)
+    study, terms = evidence.study, evidence.terms
     status: Status = "passed"
-    if len(study) < max(ROWS_WARNING * terms, FEW_ROWS) and evidence.fit.df_resid < 10 * FEW_ROWS:
+    if len(study) < max(ROWS_WARNING * terms, FEW_ROWS) and evidence.fit.df_resid < SPARE_ROWS:
         status = "warning"
     elif len(study) < ROWS_NOTE * terms:
         status = "note"
@@ -212,8 +156,9 @@ def unseen_levels(evidence: Evidence) -> list[Finding]:
         new = np.bincount(codes[~test], minlength=len(variable.levels)) == 0
         if new.any():
             rows = np.flatnonzero(new[codes])
-            facts = {"levels": [variable.levels[i] for i in np.flatnonzero(new)][:20], "count": len(rows)}
-            status: Status = "warning" if len(rows) >= max(UNSEEN_WARNING * test.sum(), 5) else "note"
+            levels = [variable.levels[i] for i in np.flatnonzero(new) if evidence.may_quote(variable.name)]
+            facts = {"levels": levels[:LISTED_LEVELS], "count": len(rows)}
+            status: Status = "warning" if len(rows) >= max(UNSEEN_WARNING * test.sum(), FEW_CELLS) else "note"
             findings.append(
                 Finding("data.unseen_levels", status, [variable.name], evidence.labels(rows), facts, "unseen")
             )

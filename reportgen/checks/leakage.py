@@ -2,13 +2,15 @@
 
 from dataclasses import asdict
 
-from reportgen.checks.evidence import Evidence, or_passed
+from reportgen.checks.evidence import Evidence, miss, or_passed
 from reportgen.findings import Finding, Status
 from reportgen.leaks import Leak
 
+FLATTERS = 1.1  # the miss without the suspects over that with them, from which the model leans on them
+
 
 def leaks(evidence: Evidence) -> list[Finding]:
-    stages = _stages(evidence)
+    stages = _stages(evidence) if evidence.suspects else []
     return or_passed("leakage.search", [_finding(evidence, leak, stages) for leak in evidence.leaks])
 
 
@@ -34,7 +36,8 @@ def _finding(evidence: Evidence, leak: Leak, stages: list[dict]) -> Finding:
         "in_model": in_model,
         "accused": list(dict.fromkeys(accused)),
         "stages": stages if in_model and status != "note" else [],
-        "remedy": evidence.adding("exclude", accused),
+        "flatters": miss(evidence.honest.overall) > FLATTERS * miss(evidence.accuracy.overall),
+        "remedy": evidence.excluding(accused),
         "if_known": evidence.adding("known", accused),
     }
     cause = "leak" if in_model and status != "note" else ""

@@ -4,15 +4,16 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from reportgen.checks.evidence import Evidence, or_passed
+from reportgen.checks.evidence import FAR, MIN_ROWS, SURPRISE, Evidence, or_passed
 from reportgen.findings import Finding, not_run
 from reportgen.spec.variables import as_levels, as_numbers
 
+# The reasons for which a column is left out unasked.
 UNUSED = ("identifier", "free_text", "mostly_blank", "date", "row_counter", "list")
 EXPLAINED = 0.05  # share of the squared miss, from which an effect in the model may be standing in for it
-SURPRISE = 0.001
-MIN_ROWS = 30
 BANDS = 6
+SORTED = 0.95  # share of steps from row to row that go one way
+REPEATING = 0.8  # codes for each row; with more, they only name the rows
 PREFIX = 3  # characters; the start of a postcode or a product code often names its district or family
 
 
@@ -28,7 +29,7 @@ def left_out(evidence: Evidence) -> list[Finding]:
         return [not_run("data.left_out", "few_rows")]
     if _is_sorted(study.actual):  # then whatever follows the file's order follows the target too
         names = [name for name in names if not _is_sorted(_order_of(study.cells(name)))]
-    misses, findings = evidence.fit.standardized[rows].clip(-3, 3), []
+    misses, findings = evidence.fit.standardized[rows].clip(-FAR, FAR), []
     for name in names:
         readings = _readings(study.cells(name).iloc[rows])
         tests = {how: _explained(codes, misses) for how, codes in readings.items()}
@@ -39,14 +40,14 @@ def left_out(evidence: Evidence) -> list[Finding]:
         }
         if real and real[how := max(real, key=real.__getitem__)] >= EXPLAINED:
             facts = {"how": how, "explained": real[how], "reason": study.roles[name].reason}
-            facts["remedy"] = evidence.adding("exclude", [name])
+            facts["remedy"] = evidence.excluding([name])
             findings.append(Finding("data.left_out", "warning", [name], facts=facts))
     return or_passed("data.left_out", findings, count=len(names))
 
 
 def _is_sorted(values: np.ndarray) -> bool:
     steps = np.diff(values)
-    return bool(max(np.mean(steps >= 0), np.mean(steps <= 0)) > 0.95)
+    return bool(max(np.mean(steps >= 0), np.mean(steps <= 0)) > SORTED)
 
 
 def _order_of(cells: pd.Series) -> np.ndarray:
@@ -73,7 +74,7 @@ def _explained(codes: np.ndarray, misses: np.ndarray) -> tuple[float, float]:
     """The share of the misses' variation that lies between the codes, beyond chance, and its p-value."""
     counts, centred = np.bincount(codes), misses - misses.mean()
     levels, total = np.count_nonzero(counts), centred @ centred
-    if not 1 < levels <= 0.8 * len(codes) or not total:
+    if not 1 < levels <= REPEATING * len(codes) or not total:
         return 0.0, 1.0
     between = np.sum(np.bincount(codes, centred) ** 2 / np.maximum(counts, 1))
     noise = max(total - between, 1e-12 * total) / (len(codes) - levels)

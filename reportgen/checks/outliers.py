@@ -4,25 +4,24 @@ import numpy as np
 from scipy import special
 
 from reportgen.checks.changes import overturned
-from reportgen.checks.evidence import FAR, Evidence
+from reportgen.checks.evidence import FAR, HIGH_COOKS, SURPRISE, Evidence
+from reportgen.checks.odd_rows import SPOILS, slips
+from reportgen.explain.collinearity import HIGH_VIF
 from reportgen.findings import Finding, Status, not_run
 from reportgen.fit.summary import summarize
 from reportgen.spec.variables import as_numbers
 from reportgen.study import Study
 
-SURPRISE = 0.001
-SPOILS = 2 / 3  # rows without which the residual SD falls to this share decide the accuracy
-SLIP = 5  # standard errors from the fit of the other rows; a nearer row is just an unusual case
 # A value is extreme beyond both fences. Skewed columns pass the first alone all the time.
 IQR_FENCE, Z_FENCE = 3, 6
-WATCHED = 20  # drivers whose effects are compared
+ALIKE = 0.8  # distances within this share of each other cannot say which value is the odd one
 SHOWN = 5
-MIN_ROWS = 10
+SPARE_ROWS = 10  # beyond the terms; with fewer, no miss can stand out
 
 
 def residual(evidence: Evidence) -> list[Finding]:
     fit, study = evidence.fit, evidence.study
-    if fit.df_resid < MIN_ROWS:
+    if fit.df_resid < SPARE_ROWS:
         return [not_run("outliers.residual", "few_rows")]
     sizes, chance = np.abs(fit.standardized), 2 * special.ndtr(-FAR)
     far = np.flatnonzero(sizes > FAR)
@@ -42,39 +41,39 @@ def residual(evidence: Evidence) -> list[Finding]:
 
 
 def influence(evidence: Evidence) -> list[Finding]:
-    fit, study = evidence.fit, evidence.study
+    fit = evidence.fit
     if fit.df_resid < 3:
         return [not_run("outliers.influence", "few_rows")]
     pulling, calm = evidence.pulling, evidence.without_pulling
+    changes = _changes(evidence, calm) if calm else []
+    spoils = calm is not None and not evidence.is_chance and calm.fit.residual_sd < SPOILS * fit.residual_sd
+    status: Status = "note" if np.any(fit.cooks[pulling] > HIGH_COOKS) else "passed"
+    if calm and (changes or spoils):
+        status = "warning" if slips(fit, calm.fit, pulling).any() else "note"
     facts: dict = {
         "largest_cooks": float(fit.cooks.max()),
         "largest_leverage": float(fit.rows.leverage.max()),
-    }
-    if calm is None:
-        return [Finding("outliers.influence", "passed", facts=facts | {"count": 0})]
-    refit, drivers = calm.fit, list(evidence.drivers.each.values())[:WATCHED]
-    changes = [change for driver in drivers if (change := overturned(driver, calm.effects))]
-    # Judged by the fit without them, since together they can hide each other.
-    block = fit.design.block(pulling)
-    matrix = fit.design.encode(block)
-    linear = refit.model.linear(matrix, block.values) + block.offset
-    errors = [own.std_error for own in refit.estimates(matrix, covariance=refit.covariances.classical)]
-    response, weights = fit.model.family.working(block.actual, linear)
-    weights = (1 if weights is None else weights) * (1 if block.weights is None else block.weights)
-    slips = np.abs(response - linear) > SLIP * np.hypot(refit.residual_sd / np.sqrt(weights), errors)
-    spoils = bool(refit.residual_sd < SPOILS * fit.residual_sd)
-    status: Status = "note" if changes or spoils or fit.cooks[pulling].max() > 0.5 else "passed"
-    if (changes or spoils) and any(slips):
-        status = "warning"
-    facts |= {
         "count": len(pulling),
-        "worst": [_row(evidence, row) for row in pulling[:SHOWN]],
-        "changes": changes[:3],
-        "r_squared": [summarize(f).r_squared for f in (fit, refit)] if spoils else None,
-        "remedy": evidence.adding("drop_rows", evidence.labels(pulling)),
     }
+    if status != "passed":
+        facts |= {
+            "worst": [_row(evidence, row) for row in pulling[:SHOWN]],
+            "changes": changes[:3],
+            "r_squared": [summarize(own).r_squared for own in (fit, calm.fit)] if calm and spoils else None,
+            "remedy": evidence.dropping(pulling),
+        }
     columns = [change["column"] for change in changes]
     return [Finding("outliers.influence", status, columns, evidence.labels(pulling), facts, cause="rows")]
+
+
+def _changes(evidence: Evidence, calm: Evidence) -> list[dict]:
+    """Columns told as one driver trade their effects at the least nudge, which changes no statement."""
+    joined = {name for driver in evidence.drivers.told if len(driver.columns) > 1 for name in driver.columns}
+    return [
+        change
+        for change in overturned(evidence.drivers, calm.effects)
+        if change["column"] not in joined or calm.collinearity.vif.get(change["column"], 1) < HIGH_VIF
+    ]
 
 
 def _missed(evidence: Evidence, row: int) -> dict:
@@ -89,22 +88,26 @@ def _missed(evidence: Evidence, row: int) -> dict:
 
 def _row(evidence: Evidence, row: int) -> dict:
     """A row as the report may show it: its label, its id and the one value at issue."""
-    study, shown = evidence.study, _missed(evidence, row)
+    fit, shown = evidence.fit, _missed(evidence, row)
     # How far each of its numbers lies from what its other columns imply, in standard deviations.
-    fit = evidence.fit
-    whiten = fit.scores.whiten
-    pull = whiten @ (fit.design.matrix(fit.design.block(np.array([row])), fit.model)[0][0, fit.kept] @ whiten)
-    distances = np.abs(pull) / np.linalg.norm(whiten, axis=1) * fit.whole.gram[0, 0] ** 0.5
-    numbers = [v for v in evidence.fit.recipe.variables.values() if v.kind == "number" and not v.is_flag]
+    whiten, terms = fit.scores.whiten, fit.design.matrix(fit.design.block(np.array([row])), fit.model)[0]
+    pull = whiten @ (terms[0, fit.kept] @ whiten)
+    lengths = np.linalg.norm(whiten, axis=1)
+    distances = np.abs(pull) / np.where(lengths > 0, lengths, np.inf) * fit.whole.gram[0, 0] ** 0.5
+    numbers = [v for v in fit.recipe.variables.values() if v.kind == "number" and not v.is_flag]
     odd = {v.name: distances[fit.places(fit.slots_of(v.name))].max(initial=0) for v in numbers}
-    if odd and max(odd.values()) > max(FAR, 0.9 * abs(fit.standardized[row])):
-        # A slip in one column makes its neighbours look odd too, so the plainly extreme one is named.
-        likely = [v for v in numbers if odd[v.name] > 0.8 * max(odd.values())]
-        name = max(likely, key=lambda v: abs(evidence.fit.design.column(v.name)[row] - v.mean) / v.sd).name
-        others = np.delete(evidence.fit.design.column(name), np.append(evidence.pulling, row))
-        shown |= {"column": name, "value": evidence.fit.design.column(name)[row], "expected": None}
-        shown |= {"low": others.min(), "high": others.max()}
-    return shown
+    oddest = max(odd.values(), default=0)
+    if oddest <= max(FAR, ALIKE * abs(fit.standardized[row]) * fit.model.family.is_linear):
+        return shown
+    # A slip in one column makes its neighbours look odd too, so the plainly extreme one is named.
+    likely = [v for v in numbers if odd[v.name] > ALIKE * oddest]
+    name = max(likely, key=lambda v: abs(fit.design.column(v.name)[row] - v.mean) / v.sd).name
+    cells = evidence.study.values(name)
+    others = np.delete(cells, evidence.pulling)
+    if np.isnan(cells[row]) or np.isnan(others).all():
+        return shown
+    ends = {"low": np.nanmin(others), "high": np.nanmax(others)}
+    return shown | {"column": name, "value": cells[row], "expected": None} | ends
 
 
 def _identify(study: Study, row: int) -> dict:

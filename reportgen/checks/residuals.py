@@ -4,23 +4,26 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from reportgen.checks.evidence import Evidence
-from reportgen.findings import Finding, Status, graded, not_run
+from reportgen.checks.evidence import MIN_ROWS, SURPRISE, Evidence
+from reportgen.findings import Finding, Remedy, Status, graded, not_run
 from reportgen.fit import Fit
 from reportgen.leaks import measures
+from reportgen.spec.terms import LOGS
 
-MIN_ROWS = 30
-SURPRISE = 0.001  # several of these checks run on every table, and each must rarely cry wolf
 # Typical miss in one third of the rows over that in another. From the second, classical errors mislead.
 UNEVEN, MISLEADS = 1.5, 2.2
 SPREAD_COLUMNS = 5
+SIMPLER = 1.25  # the prediction is the simpler story, so a column must part the misses this much better
 # Standard deviation over what the middle half of the misses implies; 1 for a bell curve.
 TAILS_NOTE, TAILS_WARNING = 1.25, 2.5
 # Correlation of neighbouring misses. At 0.5 the rows hold a third of the information they seem to.
 STICKY_NOTE, STICKY_WARNING = 0.25, 0.5
 # A level's typical miss over that of all other rows.
 SEGMENT_NOTE, SEGMENT_WARNING = 2.0, 4.0
-SEGMENT_ROWS, SEGMENT_SHARE = 20, 0.02
+SEGMENT_ROWS, SEGMENT_SHARE = 20, 0.02  # the least that makes a level a segment
+SEGMENT_ERRORS = 4  # standard errors, since the worst of many levels is picked
+FEW_DATES = 10
+SORTED = 0.85  # share of the target's steps from row to row that go one way
 
 
 def spread(evidence: Evidence) -> list[Finding]:
@@ -33,27 +36,28 @@ def spread(evidence: Evidence) -> list[Finding]:
         _thirds(fit, evidence.fit.design.column(name)) | {"along": name} for name in numbers[:SPREAD_COLUMNS]
     ]
     real = [facts for facts in tried if facts["p_value"] < SURPRISE] or tried[:1]
-    # The prediction is the simpler story, so a column must do clearly better.
-    facts = max(real, key=lambda facts: facts["ratio"] * (1 if facts["along"] else 1.25))
-    is_real = facts["p_value"] < SURPRISE and facts["ratio"] >= UNEVEN
+    facts = max(real, key=lambda facts: facts["ratio"] * (1 if facts["along"] else SIMPLER))
+    is_real = facts["p_value"] < SURPRISE
     # Robust errors and the prediction ranges allow for it; classical errors do not.
-    status: Status = (
-        "passed"
-        if not is_real
-        else "warning"
-        if fit.errors == "classical" and facts["ratio"] >= MISLEADS
-        else "note"
-    )
-    facts |= {"breusch_pagan_p": _breusch_pagan(fit), "is_relative": not fit.model.family.is_additive}
+    status = graded(facts["ratio"], UNEVEN, MISLEADS if fit.errors == "classical" else np.inf)
+    facts |= {"breusch_pagan_p": _breusch_pagan(fit), "is_relative": _is_relative(fit)}
+    if fit.errors == "classical":
+        facts["remedy"] = Remedy(name="errors", value="robust")
+    columns = [facts["along"]] if facts["along"] else []
     return [
-        Finding(
-            "residuals.spread",
-            status,
-            [facts["along"]] if facts["along"] else [],
-            facts=facts,
-            cause="misses",
-        )
+        Finding("residuals.spread", status if is_real else "passed", columns, facts=facts, cause="misses")
     ]
+
+
+def _is_relative(fit: Fit) -> bool:
+    return fit.spec.scale in LOGS
+
+
+def _unit(fit: Fit) -> float:
+    """One residual SD as a reader is told it, for a row of average weight: a share, or the target's units."""
+    slope = 1 if _is_relative(fit) else fit.model.family.slope(fit.rows.linear, fit.model.correction).mean()
+    weight = 1 if fit.study.weights is None else fit.study.weights.mean()
+    return float(fit.residual_sd * slope / weight**0.5)
 
 
 def _thirds(fit: Fit, along: np.ndarray) -> dict:
@@ -67,8 +71,8 @@ def _thirds(fit: Fit, along: np.ndarray) -> dict:
     error = sum(end.var() / len(end) for end in ends) ** 0.5
     p_value = 2 * special.stdtr(min(map(len, ends)), -abs(last - first) / error) if error else 0
     return {
-        "low": first * fit.residual_sd,
-        "high": last * fit.residual_sd,
+        "low": first * _unit(fit),
+        "high": last * _unit(fit),
         "ratio": max(first / last, last / first),
         "p_value": float(p_value),
     }
@@ -76,16 +80,8 @@ def _thirds(fit: Fit, along: np.ndarray) -> dict:
 
 def _breusch_pagan(fit: Fit) -> float:
     """Koenker's form, against the fitted values."""
-    return float(
-        special.chdtrc(
-            1,
-            len(fit.study)
-            * measures.correlation(
-                (fit.rows.residuals / fit.residual_sd) ** 2, fit.rows.linear / fit.residual_sd
-            )
-            ** 2,
-        )
-    )
+    residuals, fitted = fit.rows.residuals / fit.residual_sd, fit.rows.linear / fit.residual_sd
+    return float(special.chdtrc(1, len(fitted) * measures.correlation(residuals**2, fitted) ** 2))
 
 
 def tails(evidence: Evidence) -> list[Finding]:
@@ -112,8 +108,8 @@ def _at_most_a_note(status: Status, evidence: Evidence) -> Status:
 
 
 def segment(evidence: Evidence) -> list[Finding]:
-    study, sizes = evidence.study, np.abs(evidence.fit.rows.residuals) / (unit := evidence.fit.residual_sd)
-    named = [name for name in evidence.spec.columns if not study.table.columns[name].is_personal]
+    study, sizes = evidence.study, np.abs(evidence.fit.rows.residuals) / evidence.fit.residual_sd
+    named = [name for name in evidence.spec.columns if evidence.may_quote(name)]
     categories = [name for name in named if evidence.fit.recipe.variables[name].levels]
     if not categories or len(study) < 2 * SEGMENT_ROWS:
         return [not_run("residuals.segment", "few_rows" if categories else "no_categories")]
@@ -125,7 +121,7 @@ def segment(evidence: Evidence) -> list[Finding]:
         for i in np.flatnonzero(large):
             own, rest = sums[i] / counts[i], (sums.sum() - sums[i]) / (len(sizes) - counts[i])
             error = (max(squares[i] / counts[i] - own**2, 0) / counts[i]) ** 0.5
-            if rest > 0 and own - rest > 4 * error:
+            if rest > 0 and own - rest > SEGMENT_ERRORS * error:
                 found.append(
                     (own / rest, name, evidence.fit.recipe.variables[name].levels[i], own, rest, counts[i])
                 )
@@ -136,10 +132,10 @@ def segment(evidence: Evidence) -> list[Finding]:
     facts = {
         "level": level,
         "ratio": float(ratio),
-        "miss": float(own * unit),
-        "others": float(rest * unit),
+        "miss": float(own * _unit(evidence.fit)),
+        "others": float(rest * _unit(evidence.fit)),
         "count": int(count),
-        "is_relative": not evidence.fit.model.family.is_additive,
+        "is_relative": _is_relative(evidence.fit),
     }
     return [
         Finding("residuals.segment", _at_most_a_note(status, evidence), [name], facts=facts, cause="misses")
@@ -150,7 +146,7 @@ def autocorrelation(evidence: Evidence) -> list[Finding]:
     study, residuals = evidence.study, evidence.fit.rows.residuals / evidence.fit.residual_sd
     if study.time is None or study.periods is None:
         return [_in_file_order(evidence)]
-    if study.periods.max() < 10:
+    if study.periods.max() < FEW_DATES:
         return [not_run("residuals.autocorrelation", "few_dates")]
     series, within = _series(evidence)
     # One figure per series and date, so that the order of rows within a date changes nothing.
@@ -192,12 +188,13 @@ def _in_file_order(evidence: Evidence) -> Finding:
     correlation = measures.correlation(residuals[1:], residuals[:-1])
     steps = np.diff(study.actual)
     steps = steps[steps != 0] if steps.any() else steps
-    sorted_by_target = max(np.mean(steps >= 0), np.mean(steps <= 0)) > 0.85 or (
+    sorted_by_target = max(np.mean(steps >= 0), np.mean(steps <= 0)) > SORTED or (
         study.target.is_flag and np.count_nonzero(steps) < 5
     )
     if len(study) < MIN_ROWS or sorted_by_target or correlation < STICKY_WARNING:
         return not_run("residuals.autocorrelation", "no_time")
-    if study.groups is not None and np.mean(np.diff(study.groups) == 0) > 0.5:  # the errors allow for that
+    is_grouped = study.groups is not None and np.mean(np.diff(study.groups) == 0) > 0.5
+    if is_grouped and "cluster" in evidence.fit.covariances.chosen:  # the errors allow for that
         return not_run("residuals.autocorrelation", "no_time")
     status: Status = "warning" if correlation * len(study) ** 0.5 > -special.ndtri(SURPRISE) else "note"
     return Finding("residuals.autocorrelation", status, facts={"correlation": correlation})

@@ -2,13 +2,16 @@
 
 from dataclasses import asdict
 
+import numpy as np
+
 from reportgen.checks.evidence import GAIN_NOTE, GAIN_WARNING, Evidence, or_passed, rmse_gain
 from reportgen.explain import Driver, Effects
 from reportgen.explain.drivers import in_detail
 from reportgen.findings import Finding, graded, not_run
 from reportgen.refine import Step
+from reportgen.refine.search import SHAPE_ROWS
 
-MOST = 5
+MOST = 5  # findings of one check; each is tried out in a fit of its own
 
 
 def curve(evidence: Evidence) -> list[Finding]:
@@ -49,10 +52,10 @@ def season(evidence: Evidence) -> list[Finding]:
 
 
 def _confounders(evidence: Evidence, check: str, kinds: tuple[str, ...]) -> list[Finding]:
-    if evidence.search is None:
+    if evidence.steps is None:
         return [not_run(check, "few_rows")]
     found = []
-    for step in (step for step in evidence.search.kept if step.edit.kind in kinds):
+    for step in (step for step in evidence.steps if step.edit.kind in kinds):
         if change := evidence.confounded(step):
             facts = change | {"cycle": _cycle(step), "remedy": evidence.formula_with()}
             cause = "" if step.edit.kind == "group" else "time"
@@ -63,11 +66,9 @@ def _confounders(evidence: Evidence, check: str, kinds: tuple[str, ...]) -> list
 
 
 def _findings(evidence: Evidence, check: str, kinds: tuple[str, ...]) -> list[Finding]:
-    if evidence.search is None:
+    if evidence.steps is None or np.count_nonzero(~evidence.study.split.is_test) < SHAPE_ROWS:
         return [not_run(check, "few_rows")]
-    steps = [
-        step for step in evidence.search.kept if step.edit.kind in kinds and rmse_gain(step) >= GAIN_NOTE
-    ]
+    steps = [step for step in evidence.steps if step.edit.kind in kinds and rmse_gain(step) >= GAIN_NOTE]
     found = []
     for step in sorted(steps, key=lambda step: -step.gain)[:MOST]:
         facts = {"gain": rmse_gain(step), "p_value": step.p_value, "remedy": evidence.formula_with(step.edit)}

@@ -5,7 +5,7 @@ from dataclasses import asdict
 import numpy as np
 import pandas as pd
 
-from reportgen.checks.evidence import Evidence
+from reportgen.checks.evidence import Evidence, miss
 from reportgen.findings import Finding, Status, graded, not_run
 from reportgen.study.split import MIN_PERIODS
 from reportgen.validate.accuracy import assess_on_split
@@ -48,14 +48,13 @@ def duplicates(evidence: Evidence) -> list[Finding]:
         shuffled[order] = target[order[within_fifths]]
         chance = int(has_twin(fingerprint + shuffled).sum())
     fresh = test & ~twins
-    facts = {
-        "count": int(twins.sum()),
-        "share": float(twins.mean()),
-        "by_chance": chance,
-        "now": asdict(accuracy.score(accuracy.unseen, test)),
-        "strict": asdict(accuracy.score(accuracy.unseen, fresh)) if fresh.sum() > 1 else None,
-    }
+    now = accuracy.score(accuracy.unseen, test)
+    strict = accuracy.score(accuracy.unseen, fresh) if fresh.sum() > 1 else None
+    facts: dict = {"count": int(twins.sum()), "share": float(twins.mean()), "by_chance": chance}
+    facts |= {"now": asdict(now), "strict": strict and asdict(strict)}
     status = graded((twins.sum() - 2 * chance - 1) / len(study), TWINS_NOTE, TWINS_WARNING)
+    if status == "note" and strict and miss(strict) > (1 + FLATTERS) * miss(now):
+        status = "warning"
     rows = evidence.labels(np.flatnonzero(twins)) if status != "passed" else []
     return [Finding("split.duplicates", status, rows=rows, facts=facts)]
 
@@ -85,7 +84,7 @@ def _against_stricter(evidence: Evidence, check: str, kind: str, column: str) ->
     if other is None or other.test is None:
         return not_run(check, "no_test")
     now, strict = evidence.accuracy.test or evidence.accuracy.overall, other.test
-    flatters = strict.mae / now.mae - 1
+    flatters = miss(strict) / (miss(now) or np.inf) - 1
     status: Status = "warning" if flatters >= FLATTERS else "note"
     facts = {"now": asdict(now), "strict": asdict(strict), "flatters": flatters}
     return Finding(check, status, [column], facts=facts | {"remedy": {"name": "split", "value": kind}})
