@@ -47,7 +47,7 @@ def stores(count=201):
 
 def shared_weekends():
     table = sound(dated=True)
-    weekend = table.day.dt.dayofweek >= 5
+    weekend = table.day.dt.day_of_week >= 5
     return table.assign(idle=3 * weekend + noise(), y=table.y + 8 * weekend)
 
 

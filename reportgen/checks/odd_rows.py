@@ -9,6 +9,7 @@ from reportgen.fit.moments import Moments, MomentSums
 
 SLIP = 5  # standard errors from the fit of the other rows; a nearer row is just an unusual case
 GAP = 2  # times the worst miss of all other rows; a heavy tail thins out with no such gap
+SOLE = 0.9  # leverage at which one row sets a slope, however unsure the other rows leave it
 SPOILS = 2 / 3  # rows without which the residual SD falls to this share decide the accuracy
 DIGITS_LEFT = 1e-6  # of a sum of squares, below which taking rows out of it leaves mostly rounding
 
@@ -59,8 +60,9 @@ def slips(fit: Fit, refit: Fit, rows: np.ndarray) -> np.ndarray:
     errors = [own.std_error for own in refit.estimates(matrix, covariance=refit.covariances.classical)]
     response, working = fit.model.family.working(block.actual, linear)
     weights = (1 if working is None else working) * (1 if block.weights is None else block.weights)
-    limit = max(SLIP, GAP * np.abs(refit.standardized).max())
-    return np.abs(response - linear) > limit * np.hypot(refit.residual_sd / np.sqrt(weights), errors)
+    misses, usual = np.abs(response - linear), refit.residual_sd / np.sqrt(weights)
+    is_apart = misses > GAP * np.abs(refit.standardized).max() * usual
+    return is_apart & ((misses > SLIP * np.hypot(usual, errors)) | (fit.rows.leverage[rows] > SOLE))
 
 
 def _moments_without(fit: Fit, rows: np.ndarray) -> Moments:
