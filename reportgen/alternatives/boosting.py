@@ -3,6 +3,7 @@
 import warnings
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from reportgen.spec import ModelSpec
 from reportgen.spec.transforms import position_in_cycle
@@ -29,7 +30,7 @@ def boosted_predictions(study: Study, spec: ModelSpec) -> np.ndarray:
         rows, new = np.isin(study.split.parts, learned), study.split.parts == scored
         y, weights = study.actual[rows], None if study.weights is None else study.weights[rows]
         kind = HistGradientBoostingClassifier if is_flag and np.ptp(y) else HistGradientBoostingRegressor
-        with warnings.catch_warnings(action="ignore"):
+        with warnings.catch_warnings(action="ignore"), threadpool_limits(1):
             levels = TargetEncoder(target_type="continuous", random_state=study.seed)
             encoder = make_column_transformer((levels, labels), remainder="passthrough")
             model = kind(random_state=study.seed).fit(encoder.fit_transform(x[rows], y), y, weights)

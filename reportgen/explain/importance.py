@@ -1,8 +1,8 @@
-"""Each column's share of the explained variation, by Johnson's relative weights.
+"""Each column's share of the explained variation.
 
-The columns' contributions are replaced by the nearest uncorrelated set, the explained variation is split
-among those, and each piece goes back to the columns in proportion to their likeness. Overlapping columns thus
-share what they have in common, in whatever order they stand.
+The columns' contributions are replaced by the nearest uncorrelated set, and each gets what its own stand-in
+explains. Overlapping columns thus share what they have in common, in whatever order they stand. Nearness is
+measured in the target's units, so a column with no effect gets no share for merely resembling another.
 """
 
 import numpy as np
@@ -23,14 +23,11 @@ def contributions(population: Population) -> np.ndarray:
 
 def shares(population: Population, covariance: np.ndarray) -> dict[str, float]:
     """They add up to 1. `covariance` is that of the contributions."""
-    fit, sds = population.fit, np.sqrt(np.diag(covariance))
-    if not sds.any():
+    fit = population.fit
+    if not covariance.any():
         return dict.fromkeys(fit.columns, 0.0)
-    variances, axes = np.linalg.eigh(covariance / np.outer(*[np.where(sds > 0, sds, 1)] * 2))
-    likeness = (axes * np.sqrt(np.maximum(variances, 0))) @ axes.T
-    weights = (
-        likeness**2 @ (likeness @ sds) ** 2 / np.maximum(np.sum(likeness**2, axis=1), 1e-300) * (sds > 0)
-    )
+    variances, axes = np.linalg.eigh(covariance)
+    weights = (axes @ (np.sqrt(np.maximum(variances, 0)) * axes.sum(axis=0))) ** 2
     # Each further coefficient of a column explains some noise, whatever the column is.
     noise = fit.scores.variance / fit.whole.gram[0, 0]
     chance = [

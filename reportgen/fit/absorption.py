@@ -120,7 +120,10 @@ def level_effects(
     for k, sums in enumerate(moments.levels):
         effects = found[k].effects + left / len(found)
         if_new = cho_solve((factor, False), sums[:, :-1].T @ effects)
-        finished.append(replace(found[k], effects=np.where(counts[k] > 0, effects, np.nan), if_new=if_new))
+        # A new level is known by one row's columns, which tell less than the averages that the prior had.
+        unexplained = counts[k] @ (effects**2 + found[k].variances) - if_new @ sums[:, :-1].T @ effects
+        variance, effects = max(unexplained / counts[k].sum(), found[k].variance), np.where(counts[k] > 0, effects, np.nan)
+        finished.append(replace(found[k], effects=effects, variance=float(variance), if_new=if_new))
     return finished
 
 

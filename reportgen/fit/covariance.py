@@ -12,6 +12,7 @@ from reportgen.errors import ReportgenError
 from reportgen.fit.design import Design
 from reportgen.fit.moments import add_by_code
 from reportgen.fit.solver import Solver
+from reportgen.study.kinds import is_constant_within
 
 ALONE = 1 - 1e-8  # the leverage of a row that the fit passes through exactly
 FEW_GROUPS = 100  # up to here the plain cluster estimator is too narrow, so the jackknife replaces it
@@ -156,7 +157,7 @@ class Sandwich:
         codes, rows = unit.codes(design, self.dates), design.study.size
         groups = unit.count if design.study.stream else np.count_nonzero(np.bincount(codes))
         # Levels that lie within the clusters cost them nothing; the others count as terms.
-        crossed = [name for name in design.spec.absorbed if not _nests(codes, design.column(name))]
+        crossed = [name for name in design.spec.absorbed if not is_constant_within(codes, design.column(name))]
         terms = self.scores.edf + sum(len(design.recipe.variables[name].levels) - 1 for name in crossed)
         correction = groups / max(groups - 1, 1) * (rows - 1) / max(rows - terms, self.scores.df)
         return Covariance(correction * totals.T @ totals, max(groups - 1, 1))
@@ -168,12 +169,6 @@ def _jackknife(totals: np.ndarray, grams: np.ndarray) -> Covariance:
     groups = int(is_present.sum())
     moves = np.linalg.solve(np.eye(totals.shape[1]) / ALONE - grams, totals[:, :, None])[:, :, 0]
     return Covariance((groups - 1) / groups * moves.T @ moves, max(groups - 1, 1))
-
-
-def _nests(clusters: np.ndarray, codes: np.ndarray) -> bool:
-    one_of = np.empty(int(codes.max()) + 1, clusters.dtype)
-    one_of[codes] = clusters
-    return bool(np.array_equal(one_of[codes], clusters))
 
 
 def _cosine(totals: np.ndarray) -> Covariance:

@@ -59,7 +59,8 @@ class Design:
         fills = learn_fills(gapped, variables, sample)
         sample = filled(sample, fills)
         terms = [*spec.terms, *map(blank_term, gapped)]
-        bases = tuple(Basis.learn(term, spec, variables, sample, study.time) for term in terms)
+        weights = None if study.weights is None else study.weights[study.sample]
+        bases = tuple(Basis.learn(term, spec, variables, sample, study.time, weights) for term in terms)
         return cls(study, Recipe(spec, variables, bases, fills), filled(values, fills), positions)
 
     def __len__(self) -> int:

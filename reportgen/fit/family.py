@@ -97,7 +97,8 @@ class Generalized(Family):
 
     def working(self, actual: np.ndarray, linear: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
         linear = self.link(self.start(actual)) if linear is None else linear
-        weights = np.maximum(self.slope(linear, 1.0), np.exp(-LARGEST_LOGIT))
+        weights = self.slope(linear, 1.0)
+        weights = np.maximum(weights, np.exp(-LARGEST_LOGIT) * min(weights.max(), 1) + 1e-300)
         return linear + (actual - self.unlink(linear)) / weights, weights
 
     def log_likelihood(self, actual: np.ndarray, mean: np.ndarray, weights: np.ndarray | None) -> float:

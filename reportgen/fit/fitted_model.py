@@ -15,7 +15,7 @@ class GroupEffects:
     column: str
     effects: np.ndarray  # (levels,), shrunken; NaN for a level that the fit had no row of
     variances: np.ndarray  # (levels,) of those estimates
-    variance: float  # between levels that are otherwise alike
+    variance: float  # of a new level's effect, beyond what `if_new` says
     if_new: np.ndarray  # (slots,): what a row's own columns say about the effect of a new level
 
     def of(self, codes: np.ndarray, matrix: np.ndarray | None = None) -> np.ndarray:

@@ -98,6 +98,9 @@ class Bench:
         self.linear, self.losses = linear, self.losses_of(linear)
         # Each row's pull on a further column, in the fit on all rows.
         self.residuals = (self.z - self.x @ self.fit.beta[-1]) * np.sqrt(self.weights)
+        # Weights that count cases, and say nothing of a row's precision, make chance gains look larger.
+        squares, given = self.residuals**2 / self.weights, self.study.weights
+        self.design_effect = 1.0 if given is None else max(given @ squares / (squares.sum() * given.mean() or 1), 1)
 
     @property
     def live(self) -> list[int]:
@@ -149,7 +152,7 @@ class Bench:
         fit = self.fit.without(removed).extended(cross, own, is_free, spare)
         linear = self.held_out(fit.beta, raw)
         charge = fit.charge + 2 * (is_free.sum() - np.count_nonzero(self.penalty[removed] == 0))
-        evidence = float(spare * np.log(self.fit.missed / fit.missed) - charge)
+        evidence = float(spare * np.log(self.fit.missed / fit.missed) / self.design_effect - charge)
         return replace(self.judged(edit, linear, evidence), change=Change(fit, raw, new, spans, linear))
 
     def judged(self, edit: Edit, linear: np.ndarray, evidence: float) -> Trial:
@@ -180,8 +183,8 @@ class Bench:
             )
             self._settle(change.linear)
             return
-        live, every = self.live, np.broadcast_to(change.fit.beta[-1], change.fit.beta.shape)
-        linear = self._linear(every, self.raw[:, :0], self.groups)
+        live, fitted = self.live, self._with_groups(self.raw @ change.fit.beta[-1], self.groups, self.weights)
+        linear = self._unscaled(fitted, slice(None))
         self.raw, self.penalty = np.asfortranarray(self.raw[:, live]), self.penalty[live]
         self.spans = {term: np.searchsorted(live, span).tolist() for term, span in self.spans.items()}
         self._linearize(linear)
@@ -190,9 +193,16 @@ class Bench:
         self, beta: np.ndarray, new: np.ndarray | None = None, further: Groups | None = None
     ) -> np.ndarray:
         """The linear predictor of each scored row, by the fold that did not see it."""
-        return self._linear(beta, self.raw[:, :0] if new is None else new, self.groups + (further or []))[
-            self.folds.rows
+        new, groups, folds = self.raw[:, :0] if new is None else new, self.groups + (further or []), self.folds
+        if not groups:
+            return self._unscaled(folds.fitted(beta, self.raw, new), folds.rows)
+        width = self.raw.shape[1]
+        each = beta[:-1, :width] @ self.raw.T + beta[:-1, width:] @ new.T
+        fitted = [
+            self._with_groups(own, groups, self.weights * learns)[rows]
+            for own, learns, rows in zip(each, folds.learning, folds.scored, strict=True)
         ]
+        return self._unscaled(np.concatenate(fitted), folds.rows)
 
     def losses_of(self, linear: np.ndarray) -> np.ndarray:
         study, rows, (centre, scale) = self.study, self.folds.rows, self.design.scaling
@@ -208,13 +218,16 @@ class Bench:
             losses = self.family.deviance(study.actual[rows], linear)
         return losses if study.weights is None else losses * study.weights[rows]
 
-    def _linear(self, beta: np.ndarray, new: np.ndarray, groups: Groups) -> np.ndarray:
-        fitted, (centre, scale) = self.folds.fitted(beta, self.raw, new), self.design.scaling
-        for codes, ridge in groups:  # each row gets what its group's other rows show
-            pulls = self.weights * (self.response - fitted)
-            others = np.bincount(codes, self.weights)[codes] - self.weights
-            fitted += (np.bincount(codes, pulls)[codes] - pulls) / (others + ridge)
-        return fitted * scale[-1] + centre[-1] + self.offset
+    def _with_groups(self, fitted: np.ndarray, groups: Groups, weights: np.ndarray) -> np.ndarray:
+        """Each row also gets what the rows that have weight show of its groups."""
+        for codes, ridge in groups:
+            pulls = np.bincount(codes, weights * (self.response - fitted))
+            fitted = fitted + (pulls / (np.bincount(codes, weights) + ridge))[codes]
+        return fitted
+
+    def _unscaled(self, fitted: np.ndarray, rows: slice) -> np.ndarray:
+        centre, scale = self.design.scaling
+        return fitted * scale[-1] + centre[-1] + (self.offset[rows] if np.ndim(self.offset) else 0)  # type: ignore[index]
 
     def _terms_removed(self, edit: Edit) -> list[Term]:
         """As a category, a column has a level for its blanks."""

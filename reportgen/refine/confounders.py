@@ -54,7 +54,7 @@ def group_trial(bench: Bench, column: str) -> tuple[Trial, Influence]:
     beta[live], variances[live] = fit.beta[-1, live] - root @ pull, np.einsum("ij,ij->i", root, root)
     explained = min(counts @ averages**2 + pull @ pull, (1 - 1e-12) * fit.missed)
     noise = (fit.missed - explained) / spare if bench.spec.family != "binomial" else fit.missed / bench.spare
-    p_value = special.fdtrc(levels, spare, explained / levels / noise)
+    p_value = special.fdtrc(levels, spare, explained / levels / noise / bench.design_effect)
     ridge = noise / max(between_variance(averages[seen], noise / counts[seen]), 1e-9 * noise)
     linear = bench.held_out(fit.beta, further=[(codes, ridge)])
     trial = bench.judged(edit, linear, float(-2 * np.log(max(p_value, 1e-300))))

@@ -26,6 +26,7 @@ class Folds:
         self.starts = [rows.start - self.rows.start for rows in self.scored]  # of each fold among those
         learned = [*(parts for parts, _ in split.folds), range(split.count)]
         self._learns = np.array([[part in parts for part in range(split.count)] for parts in learned], float)
+        self.learning = self._learns[:-1, split.parts]  # (folds, rows): 1 where the fold learns from the row
 
     def crossed(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
         """(fits, left's columns, right's columns), over the rows that each fit learns from."""
@@ -33,11 +34,9 @@ class Folds:
         return (self._learns @ each.reshape(len(each), -1)).reshape(len(self._learns), *each.shape[1:])
 
     def fitted(self, beta: np.ndarray, old: np.ndarray, new: np.ndarray) -> np.ndarray:
-        """(rows,): each by the fold that is scored on it, or else by the first."""
-        fits = [(slice(0, self.rows.start), beta[0]), *zip(self.scored, beta, strict=False)]
-        return np.concatenate(
-            [old[rows] @ own[: old.shape[1]] + new[rows] @ own[old.shape[1] :] for rows, own in fits]
-        )
+        """Of the scored rows, each by the fold that is scored on it."""
+        width, fits = old.shape[1], zip(self.scored, beta, strict=False)
+        return np.concatenate([old[rows] @ own[:width] + new[rows] @ own[width:] for rows, own in fits])
 
 
 @dataclass(frozen=True)

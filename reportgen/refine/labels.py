@@ -6,7 +6,7 @@ from scipy import special
 
 from reportgen.spec import Edit, ModelSpec, Part
 from reportgen.study import Study
-from reportgen.study.kinds import DENSE_LEVELS, names_entities
+from reportgen.study.kinds import DENSE_LEVELS, is_constant_within, names_entities
 
 ROWS_PER_CODE = 3
 SURELY_DIFFER = 1e-6  # p-value that a column's values differ in the target at all
@@ -32,7 +32,7 @@ def recoded(study: Study, spec: ModelSpec, open_columns: list[str], named: froze
             others = [study.values(other, "group") for other in study.repeating]
             others += [] if study.periods is None else [study.periods]
             # A store's size, or a day's temperature, differs from its neighbours as the stores and days do.
-            if not any(_is_constant_within(codes, other) for other in others):
+            if not any(is_constant_within(codes, other) for other in others):
                 edits.append(Edit("group", (name,)))
     return edits
 
@@ -55,12 +55,6 @@ def _shape_of_averages(values: np.ndarray, codes: np.ndarray, target: np.ndarray
     return float(rough), float((counts * centred @ gaps) ** 2 / (counts @ centred**2) / signal)
 
 
-def _is_constant_within(values: np.ndarray, codes: np.ndarray) -> bool:
-    one_of = np.empty(codes.max() + 1, values.dtype)
-    one_of[codes] = values
-    return bool(np.array_equal(one_of[codes], values, equal_nan=True))
-
-
 def absorbed_at_once(study: Study, spec: ModelSpec, open_columns: list[str]) -> list[str]:
     """The group, categories too long for a term each, and those that would leave a number no effect of its own."""
     numbers = [name for name in spec.columns if not study.columns.variable(name, spec.view(name)).levels]
@@ -73,7 +67,7 @@ def absorbed_at_once(study: Study, spec: ModelSpec, open_columns: list[str]) -> 
             return False
         codes = study.values(name, spec.view(name))
         others = numbers if name != study.group else [other for other in spec.columns if other != name]
-        return any(_is_constant_within(study.values(other, spec.view(other)), codes) for other in others)
+        return any(is_constant_within(study.values(other, spec.view(other)), codes) for other in others)
 
     return [name for name in open_columns if (Part(name),) in spec.terms and should(name)]
 
@@ -86,6 +80,7 @@ def possible_groups(study: Study, spec: ModelSpec) -> list[str]:
         is_entity = reason == "not_listed" and (
             name == study.group or names_entities(name, study.cells(name))
         )
-        return name not in spec.columns and (reason in ("identifier", "group") or is_entity)
+        is_open = name not in spec.columns and (reason in ("identifier", "group") or is_entity)
+        return is_open and not is_constant_within(study.actual, study.values(name, "group"))
 
     return [name for name in dict.fromkeys([*filter(None, [study.group]), *study.repeating]) if may_be(name)]

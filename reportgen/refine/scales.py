@@ -9,6 +9,7 @@ from reportgen.refine import labels
 from reportgen.refine.history import Refinement, Step
 from reportgen.refine.search import SHAPE_ROWS, Scope, Search
 from reportgen.spec import Edit, ModelSpec
+from reportgen.spec.variables import root_mean_square
 from reportgen.study import Study
 
 SPREAD_OUT = 0.12  # a target that varies by less of its average looks the same on any scale
@@ -29,13 +30,13 @@ def refine(whole: Study, spec: ModelSpec, scope: Scope) -> Refinement:
         for edit in settled:
             spec = edit.apply(spec)
         return Refinement(spec, None, [Step(edit, 0.0, "structure") for edit in settled])
-    if (scale := _other_scale(whole, spec, scope)) is None:
+    if (scale := _other_scale(study, spec, scope)) is None:
         return own.finish()
     other = _begun(study, scale.apply(spec), scope, settled)
-    is_beaten = _cost(whole, own.so_far()) - _cost(whole, other.so_far()) > FAR_AHEAD
+    is_beaten = _cost(study, own.so_far()) - _cost(study, other.so_far()) > FAR_AHEAD
     same, changed = own.so_far() if is_beaten else own.finish(), other.finish()
     gain = 1 - (changed.score.rmse / (same.score.rmse or 1)) ** 2
-    if _cost(whole, changed) < _cost(whole, same):
+    if _cost(study, changed) < _cost(study, same):
         return Refinement(
             changed.spec, same.start, [Step(scale, gain, "gain", changed.start), *changed.steps]
         )
@@ -64,11 +65,11 @@ def _begun(study: Study, spec: ModelSpec, scope: Scope, settled: list[Edit]) -> 
 
 
 def _other_scale(study: Study, spec: ModelSpec, scope: Scope) -> Edit | None:
-    target = study.target
+    target, actual = study.target, study.actual
     is_free = (
         scope.changes_scale and spec.family == "gaussian" and not spec.scale and len(study) >= SHAPE_ROWS
     )
-    if not is_free or target.low < 0 or target.sd < SPREAD_OUT * target.mean:
+    if not is_free or target.low < 0 or root_mean_square(actual - actual.mean()) < SPREAD_OUT * actual.mean():
         return None
     return Edit("scale", scale="log") if target.low > 0 else Edit("scale", family="poisson")
 

@@ -20,6 +20,7 @@ YES_OR_NO = 0.6  # a yes or no is mostly noise, so these shares of its loss are 
 GAIN_ERRORS = 0.9  # a true pattern's gain is about half as many standard errors as its own t
 STEADY = 0.6  # share of forward folds that must gain, since neighbouring dates miss alike
 CUTS = 6.0  # the evidence that a threshold gains from being chosen among many
+CLIP_EVIDENCE = 4.0
 SIGNIFICANT = 0.01
 PANEL_ROWS = 3  # for each date
 MOST_GROUPS, MOST_SHAPES, PAIR_ROUNDS = 3, 25, 3
@@ -180,11 +181,12 @@ class Search:
 
     def _prune(self) -> None:
         """Undo each shape that later steps have made needless."""
-        for step in [step for step in self.steps if step.reason == "gain"][:-1]:
+        for step in [step for step in self.steps if step.reason == "gain"]:
             edit, terms = step.edit, self.bench.spec.terms
             if edit.kind not in ("curve", "step", "power") or not set(edit.added) <= set(terms):
                 continue
-            if any(len(term) > 1 and edit.columns[0] in (part.column for part in term) for term in terms):
+            partners = [part for term in terms if len(term) > 1 for part in term if part.column == edit.columns[0]]
+            if edit.added[0][0] in partners if edit.kind == "step" else partners:
                 continue  # an interaction is read against it
             undone = self.bench.trial(replace(edit, added=edit.removed, removed=edit.added))
             if -undone.gain < step.needed / 2:
@@ -203,6 +205,9 @@ class Search:
         # A threshold is told as a fact, so a curve that fits as well is the more honest.
         best = max((trial.evidence for trial in trials if trial.edit.kind != "step"), default=-np.inf)
         gaining = [trial for trial in gaining if trial.edit.kind != "step" or trial.evidence - CUTS >= best]
+        # A curve that has to pass through every value is no curve, and one that need not is easier to read.
+        if any(trial.edit.kind == "code" and trial.evidence == best for trial in gaining):
+            gaining = [trial for trial in gaining if trial.edit.kind != "curve"]
         if gaining:
             self._keep(self._simplest(gaining), "gain", needed)
         elif trials:
@@ -224,7 +229,7 @@ class Search:
         if not trial.gain >= needed:
             return False
         if trial.edit.kind == "clip":  # it guards against a few rows, so its gain never looks steady
-            return True
+            return trial.evidence >= CLIP_EVIDENCE
         is_steady = trial.wins >= STEADY or self.study.split.kind != "time"
         cuts = CUTS if trial.edit.kind == "step" else 0.0
         return is_steady and trial.errors >= GAIN_ERRORS and trial.evidence >= 1 + 2 * np.log(rivals) + cuts

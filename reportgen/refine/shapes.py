@@ -10,6 +10,7 @@ from reportgen.spec import Edit, Part
 from reportgen.spec.model_spec import EditKind
 from reportgen.spec.terms import COMPARISONS
 from reportgen.spec.transforms import CYCLE_NAMES, position_in_cycle, usual_range
+from reportgen.spec.variables import YEARS
 from reportgen.study.kinds import DENSE_LEVELS
 
 BINS = 12
@@ -113,7 +114,8 @@ def alternatives(bench: Bench, number: Number, only_extremes: bool) -> list[Edit
         found.append(Edit("step", (name,), ((Part(name, ">=", argument=cut),),)))
     found.append(as_("curve", "spline"))
     levels = len(np.unique(values))
-    if variable.whole and own == list(old) and levels <= min(DENSE_LEVELS + 1, len(values) / ROWS_PER_LEVEL):
+    is_year = YEARS[0] <= variable.low and variable.high <= YEARS[1]
+    if variable.whole and not is_year and own == list(old) and levels <= min(DENSE_LEVELS + 1, len(values) / ROWS_PER_LEVEL):
         found.append(as_("code", ""))
     return [edit for edit in found if edit.kind == "code" or edit.added[0] not in spec.terms]
 

@@ -9,7 +9,7 @@ from reportgen.fit.design import BLOCK_CELLS
 from reportgen.scoring.new_rows import read_column, read_values
 from reportgen.scoring.saved import SavedModel
 from reportgen.spec import Variable
-from reportgen.spec.recipe import blank_term, estimates_key, fenced, filled, take
+from reportgen.spec.recipe import estimates_key, fenced, filled, take
 from reportgen.spec.variables import UNSEEN
 from reportgen.table import Table
 
@@ -65,7 +65,7 @@ def predict(model: SavedModel, table: Table) -> Predictions:
             own = take(complete, block)
             matrix = recipe.encode(own, block.stop - start)
             # Not a matrix product, whose last digit depends on the rows around.
-            linear[block] = np.einsum("ij,j->i", matrix, fitted.coefficients) + offset[block]
+            linear[block] = sum(map(np.multiply, matrix.T, fitted.coefficients)) + offset[block]
             linear[block] += sum(group.of(own[group.column], matrix) for group in fitted.groups)
             linear[block][~np.isfinite(linear[block])] = np.nan
             low[block], high[block] = model.ranges.around(
@@ -138,9 +138,12 @@ def _further_error(model: SavedModel, values: dict[str, np.ndarray], marks: Mark
     groups = {group.column: group for group in model.fitted.groups}
     error = np.zeros(len(next(iter(values.values()))))
     for (mark, name), marked in marks.items():
-        is_usual = mark == "estimated" and blank_term(name) in model.recipe.spans
-        if mark in ("unseen level", "estimated", "missing column") and not is_usual:
+        if mark in ("unseen level", "estimated", "missing column"):
             spread = groups[name].variance ** 0.5 if name in groups else model.spreads[name]
+            if fill := model.recipe.fills.get(name):
+                # The held-out misses already hold this error for the share of rows that were blank.
+                usual = model.recipe.variables[name].blanks / model.training.rows
+                spread *= ((1 - fill.explained) * max(1 - usual, 0)) ** 0.5
             error[marked] = np.hypot(error[marked], spread)
     # The range of a chance holds no miss of its own that would cover a known level's uncertainty.
     for name, group in groups.items() if model.ranges.misses is None else ():

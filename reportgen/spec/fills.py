@@ -34,6 +34,7 @@ class Fill:
     own: Source
     sources: tuple[Source, ...]
     weights: tuple[float, ...]
+    explained: float = 0.0  # share of the column's variance that the estimates capture
 
     def estimate(self, values: Mapping[str, np.ndarray], rows: np.ndarray) -> np.ndarray:
         estimate = np.full(len(rows), self.own.centre)
@@ -66,8 +67,9 @@ def learn_fills(
             near = np.argsort(-likeness, kind="stable")[: min(SOURCES, np.count_nonzero(likeness))]
             variances, axes = np.linalg.eigh(correlation[np.ix_(near, near)])
             weights = axes @ (axes.T @ correlation[near, i] / (np.abs(variances) + STEADYING))
+            explained = float(np.clip(weights @ correlation[near, i], 0, 1))
             weights *= (sds * spreads)[i] / (sds * spreads)[near]
-            fills[own.column] = Fill(own, tuple(sources[j] for j in near), tuple(weights.tolist()))
+            fills[own.column] = Fill(own, tuple(sources[j] for j in near), tuple(weights.tolist()), explained)
     return fills
 
 

@@ -39,7 +39,7 @@ def _tokens(text: str, table: Table) -> list[str]:
     # The table's own names come first, longest first, so most names need no backticks.
     names = sorted(table.columns, key=len, reverse=True)
     known = "|".join(re.escape(name) for name in names)
-    return re.findall(rf"`[^`]*`|(?:{known})(?![\w.])|\*\*|[<>=]=|\d[\d.]*e[+-]\d+|[\w.]+|\S", text)
+    return re.findall(rf"(?:{known})(?![\w.])|`[^`]*`|\*\*|[<>=]=|\d[\d.]*e[+-]\d+|[\w.]+|\S", text)
 
 
 def _cross(left: list[Term], right: list[Term]) -> list[Term]:
@@ -123,7 +123,7 @@ class _Parser:
             return terms
         if token not in self.table.columns and not re.search(r"\w|`.+`", token):
             self.fail(f"{token!r} is not expected there")
-        return [(Part(self.table.find(token.strip("`"), "formula")),)]
+        return [(Part(self.table.match(token) or self.table.find(token.strip("`"), "formula")),)]
 
     def call(self, function: str) -> list[Term]:
         calls: dict[str, Callable[[], list[Term]]] = {

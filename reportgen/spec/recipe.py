@@ -54,7 +54,7 @@ class Basis:
 
     @classmethod
     def learn(
-        cls, term: Term, spec: ModelSpec, variables: Mapping[str, Variable], sample: Values, time: str | None
+        cls, term: Term, spec: ModelSpec, variables: Mapping[str, Variable], sample: Values, time: str | None, weights: np.ndarray | None = None
     ) -> "Basis":
         transforms, means = [], []
         for part in term:
@@ -71,7 +71,8 @@ class Basis:
                 is_time=part.column == time,
             )
             transforms.append(learn_transform(context))
-            means.append(transforms[-1].apply(values[:: 1 + len(values) // 2000]).mean(axis=0))
+            some = slice(None, None, 1 + len(values) // 2000)
+            means.append(np.average(transforms[-1].apply(values[some]), 0, None if weights is None else weights[some]))
         return cls(term, tuple(transforms), tuple(means))
 
     @cached_property

@@ -63,4 +63,4 @@ def spell(term: Term, name: Callable[[str], str] = str) -> str:
 
 def quoted(column: str) -> str:
     """A column's name as a formula holds it: in backticks only if it looks like formula syntax."""
-    return f"`{column}`" if re.search(r"[~+*:^<>=,]| - |^[-.01]$", column) else column
+    return f"`{column}`" if re.search(r"[~+*:^<>=,]| - |^[-.01]$", column) and "`" not in column else column

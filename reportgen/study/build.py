@@ -20,7 +20,7 @@ from reportgen.study.derived import (
     hidden_in_cells,
     pseudonyms,
 )
-from reportgen.study.kinds import DENSE_LEVELS, is_constant
+from reportgen.study.kinds import DENSE_LEVELS, is_constant, is_constant_within
 from reportgen.study.periods import calendar_columns, carriers_of_time, time_columns
 from reportgen.study.roles import Casting, Role
 from reportgen.study.split import MIN_PERIODS, choose_split
@@ -78,6 +78,8 @@ def _of_held_rows(table: Table, settings: Settings, as_typed: bool) -> Study:
     spec = replace(spec, family=family_of(settings, target, event, actual))
     shaped = columns_of([term for term in formula.terms if as_typed or not all(p.is_plain for p in term)])
     references = {table.find(name, "reference"): level for name, level in settings.reference.items()}
+    for name in references.keys() & set(numbers):
+        raise ReportgenError(f"{name!r} is a number, so it has no reference level. List it in --categorical.")
     columns = Columns(table, positions, frozenset(shaped), references)
     roles |= {
         n: Role("predictor", "year") for n in spec.columns if columns.variable(n, spec.view(n)).kind == "year"
@@ -89,6 +91,10 @@ def _of_held_rows(table: Table, settings: Settings, as_typed: bool) -> Study:
     groups = _group_codes(cells(group)) if group else None
     # A model that learns each group is judged on groups that it knows, and on new ones beside that.
     learns_groups = settings.split == "auto" and (settings.refines or group in spec.absorbed)
+    if group and groups is not None and group not in casting.listed and is_constant_within(actual, groups):
+        # The target belongs to the group, so to know the group is to know the answer.
+        spec, learns_groups = _leave_out(spec, roles, {group: Role("group", "group")}, time), False
+        periods = periods if settings.split == "time" else None
     strata = actual > 0.5 if spec.family == "binomial" else None
     split = choose_split(
         settings.split, len(positions), terms, periods, None if learns_groups else groups,

@@ -81,6 +81,12 @@ def names_entities(name: str, cells: pd.Series) -> bool:
     return bool(cells.iloc[:200].dropna().astype(str).str.fullmatch(r"\D{0,12}\d[\d-]*[A-Z]*").all())
 
 
+def is_constant_within(values: np.ndarray, codes: np.ndarray) -> bool:
+    one_of = np.empty(int(codes.max()) + 1, values.dtype)
+    one_of[codes] = values
+    return bool(np.array_equal(one_of[codes], values, equal_nan=True))
+
+
 def _counts_rows(name: str, values: np.ndarray) -> bool:
     if len(values) < 5 or not is_whole(values):
         return False

@@ -196,7 +196,7 @@ class Casting:
         )
 
     def _is_panel_unit(self, name: str) -> bool:
-        if not self.time or len(self.frame) < PANEL_PERIODS * self.repeating[name]:
+        if not self.time or self.table.columns[name].is_clock or len(self.frame) < PANEL_PERIODS * self.repeating[name]:
             return False
         dates = self.frame[self.time].nunique()
         is_full = dates * self.repeating[name] <= 3 * len(self.frame) <= 3 * dates * self.repeating[name]
