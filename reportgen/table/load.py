@@ -87,7 +87,11 @@ def _type_columns(raw: RawTable, request: Request, like: dict[str, Column]) -> T
     if not raw.names or not len(raw.rows):
         raise ReportgenError("The table has no rows of data. It needs column names with rows below them.")
     settings, names = request.settings, unique_names(raw.names)
-    texts = (column.array for column in map(unpacked, (own[:100] for own in raw.columns)) if column.dtype.kind == "O")
+    texts = (
+        column.array
+        for column in map(unpacked, (own[:100] for own in raw.columns))
+        if column.dtype.kind == "O"
+    )
     decimal = settings.decimal or raw.decimal or decimal_mark(texts)
     reader = ColumnReader(raw.rows, decimal, bool(settings.decimal), settings.day_first, settings.missing)
     cells = (

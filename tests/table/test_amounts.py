@@ -50,13 +50,13 @@ def test_timedeltas_are_hours(dtype):
     cells = pd.Series([datetime.timedelta(hours=hours) for hours in (13.5, 50, -1)] + [None], dtype=dtype)
     table = load_table(pd.DataFrame({"x": cells}), Settings())
     np.testing.assert_array_equal(table.frame["x"], [13.5, 50, -1, np.nan])
-    assert table.columns["x"] == Column("x", "number", blanks=1, unit="h")
+    assert table.columns["x"] == Column("x", "number", blanks=1, unit="h", unit_in_cells=True)
 
 
 def test_a_workbook_of_durations():
     table = load_table(DATA / "durations.xlsx", Settings())
     assert table.frame["labour_time"][:2].tolist() == pytest.approx([4 + 32 / 60, 6 + 22 / 60])
-    assert table.columns["labour_time"] == Column("labour_time", "number", unit="h")
+    assert table.columns["labour_time"] == Column("labour_time", "number", unit="h", unit_in_cells=True)
 
 
 @pytest.mark.parametrize(

@@ -171,9 +171,11 @@ def test_parquet_strings_without_the_utf8_mark(tmp_path, pack):
 
 
 def test_lists_are_joined(load, data):
-    assert list(load_table(data / "list_cells.parquet", Settings(), source_cells=True).cells["k"][0]) == [1, 2]
+    table = load_table(data / "list_cells.parquet", Settings(), source_cells=True)
+    assert list(table.cells["k"][0]) == [1, 2]
     table = load('{"k": ["red", null, "blue"]}\n{"k": {"size": 2}}\n', "a.jsonl", source_cells=True)
-    assert table.cells["k"].tolist() == ["red; blue", "size: 2"]
+    assert table.frame["k"].tolist() == ["red; blue", "size: 2"]
+    assert table.cells["k"].tolist() == [["red", None, "blue"], {"size": 2}]
 
 
 def test_times_and_durations_keep_their_types(tmp_path):
