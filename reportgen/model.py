@@ -107,7 +107,10 @@ class Model:
     def _predict_lazily(self, data: Any, work: Callable[[pd.DataFrame], pd.DataFrame]) -> Any:
         """A Dask DataFrame gives one. A row shows the result's columns, and any fault in the table's."""
         example = work(data.head(1, npartitions=-1)).iloc[:0]
-        texts = dict.fromkeys(example.columns[len(data.columns) :].intersection(example.select_dtypes("category").columns), "str")
+        texts = dict.fromkeys(
+            example.columns[len(data.columns) :].intersection(example.select_dtypes("category").columns),
+            "str",
+        )
         meta = example.astype(texts)
         return data.map_partitions(lambda rows: work(rows).astype(texts) if len(rows) else meta, meta=meta)
 

@@ -106,7 +106,7 @@ class Report(Document):
         settings, summary = analysis.evidence.settings, results.summary
         words = Words(settings, results.target, record["data"]["columns"], summary.told_in)
         words.context["event"] = summary.event
-        Answers.added_to(words, record["focus"])
+        words.context |= Answers.of(words, record["focus"]).helpers()
         super().__init__(words, record, table.source.path)
 
     @property

@@ -63,7 +63,7 @@ def write_index(outcomes: list[Outcome], folder: Path, settings: Settings, by: l
     # Tables of their own may differ in target and units.
     columns = [{"name": name, "unit": unit} for name, unit in first.units.items()] if by else []
     words = Words(settings, first.target or "", columns, "chance" if by and first.is_chance else "units")
-    answers = Answers.added_to(words, None)
+    answers = Answers.of(words, None)
     found = sorted(differences(outcomes) if by else [], key=lambda own: (not own.is_focus, not own.differs))
     shown = [own for own in found if own.is_focus or own.differs][:EFFECT_COLUMNS] or found[:1]
     page = compose(

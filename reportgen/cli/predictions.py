@@ -15,7 +15,9 @@ from reportgen.settings import Settings
 from reportgen.table.partitions import partitions_of
 
 
-def write_predictions(model: Path, table: str, output: Path, settings: Settings, explain: bool, scheduler: str | None) -> None:
+def write_predictions(
+    model: Path, table: str, output: Path, settings: Settings, explain: bool, scheduler: str | None
+) -> None:
     format_of(output, ROW_FORMATS)
     refuse_overwriting(output, [Path(table), model])
     notes: Counter[str] = Counter()

@@ -12,7 +12,6 @@ from rich.text import Text
 from reportgen.render.text import as_text, printable
 
 if TYPE_CHECKING:
-
     from reportgen.batch import Outcome
     from reportgen.render.document import Document
 

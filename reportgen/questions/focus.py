@@ -1,6 +1,7 @@
 """Everything that a report says about the column that it was asked about."""
 
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 
@@ -18,6 +19,8 @@ from reportgen.settings import Settings
 
 MOST_LEVELS = 30  # of the focus that are compared: the commonest
 NUDGE = 1.0  # percent; small enough to give the elasticity at today's values
+
+Standing = Literal["drifts", "chance", "shifts", "fragile", "unchecked", "holds"]
 
 
 @dataclass(frozen=True)
@@ -44,6 +47,7 @@ class Focus:
     segments: list[Segmentation]
     steadiness: Steadiness | None
     sensitivity: Sensitivity | None
+    standing: Standing = "holds"  # the chief doubt about the effect, if there is one
 
 
 def focus_of(effects: Effects, drivers: Drivers, plain: Fit | None, settings: Settings) -> Focus | None:
@@ -73,7 +77,7 @@ def focus_of(effects: Effects, drivers: Drivers, plain: Fit | None, settings: Se
     ranked = [name for name in drivers.each if name in fit.columns and name != column]
     is_clear = effect.estimate.is_clear and (not has_levels or drivers.each[column].is_clear)
     profiles = [] if panel else drivers.each[column].profiles
-    return Focus(
+    focus = Focus(
         column=column,
         effect=effect,
         is_clear=is_clear,
@@ -90,6 +94,19 @@ def focus_of(effects: Effects, drivers: Drivers, plain: Fit | None, settings: Se
         steadiness=steadiness(fit, change, effect, plain, in_percent),
         sensitivity=sensitivity(fit, change) if is_clear else None,
     )
+    return replace(focus, standing=_standing(focus))
+
+
+def _standing(focus: Focus) -> Standing:
+    scheme = focus.scheme
+    doubts: dict[Standing, object] = {
+        "drifts": scheme and scheme.moved_together is False,
+        "chance": not focus.is_clear,
+        "shifts": focus.steadiness and not focus.steadiness.holds,
+        "fragile": focus.sensitivity and focus.sensitivity.is_fragile,
+        "unchecked": (scheme and scheme.moved_together is None) or not focus.steadiness,
+    }
+    return next((doubt for doubt, is_there in doubts.items() if is_there), "holds")
 
 
 def _changes(effects: Effects, column: str) -> list[Change]:

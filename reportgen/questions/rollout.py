@@ -30,19 +30,30 @@ class Rollout:
     groups: np.ndarray
     periods: np.ndarray  # dense ranks
     start: np.ndarray  # the period in which the row's group was reached; infinite if it never was
+    has_before: (
+        np.ndarray
+    )  # its group has rows from before that; one that always had the scheme tells nothing
+
+    @property
+    def first(self) -> int:
+        return int(self.start[self.has_before].min())
 
     @property
     def is_on(self) -> np.ndarray:
         return self.periods >= self.start
 
     @property
-    def is_reached(self) -> np.ndarray:
+    def is_other(self) -> np.ndarray:
         """Where all were reached in the end, the last serve as the comparison."""
-        return self.start < self.start.max()
+        return self.has_before & (self.start == self.start[self.has_before].max())
 
     @property
-    def has_comparison(self) -> np.ndarray:
-        return self.periods < self.start.max()
+    def is_reached(self) -> np.ndarray:
+        return self.has_before & ~self.is_other
+
+    @property
+    def is_compared(self) -> np.ndarray:
+        return self.has_before & (self.periods < self.start[self.has_before].max())
 
 
 def find_rollout(study: Study, after: np.ndarray | None = None) -> Rollout | None:
@@ -113,14 +124,17 @@ def _rollout(
     np.minimum.at(starts, groups[on], periods[on])
     if len(starts) * GROUP_ROWS > len(groups) or not np.array_equal(periods >= starts[groups], on):
         return None
-    # A group that has no row just as the others start did not start later than they.
     last_off = np.full(len(starts), -1)
     np.maximum.at(last_off, groups[~on], periods[~on])
-    if last_off[is_finite := np.isfinite(starts)].max() < starts.min():
-        starts[is_finite] = starts.min()
-    found = Rollout(group, time, groups, periods, starts[groups])
-    reached, is_late = found.is_reached, (periods >= starts.min()) & found.has_comparison
-    cells = (reached & ~on, reached & on & is_late, ~reached & (periods < starts.min()), ~reached & is_late)
+    switches = np.isfinite(starts) & (last_off >= 0)
+    if not switches.any():
+        return None
+    # A group that has no row just as the others start did not start later than they.
+    if last_off[switches].max() < starts[switches].min():
+        starts[switches] = starts[switches].min()
+    found = Rollout(group, time, groups, periods, starts[groups], last_off[groups] >= 0)
+    reached, other, is_late = found.is_reached & found.is_compared, found.is_other, periods >= found.first
+    cells = (reached & ~on, reached & on, other & ~is_late, other & is_late & found.is_compared)
     return found if min(map(np.count_nonzero, cells)) >= CELL_ROWS else None
 
 
@@ -166,14 +180,16 @@ def _marked(
 
 def restating(study: Study, rollout: Rollout, columns: list[str]) -> list[str]:
     """The columns that only say who was reached, when, or how strongly. They would hide the scheme."""
-    is_after = rollout.periods >= rollout.start.min()
+    rows = rollout.is_compared
+    periods, is_on = rollout.periods[rows], rollout.is_on[rows]
+    is_after = periods >= rollout.first
 
     def restates(cells: pd.Series) -> bool:
-        values = np.nan_to_num(as_numbers(cells)) if cells.dtype == float else as_levels(cells)[0]
-        on, off = values[rollout.is_on], values[is_after & ~rollout.is_on]
+        values = (np.nan_to_num(as_numbers(cells)) if cells.dtype == float else as_levels(cells)[0])[rows]
+        on, off = values[is_on], values[is_after & ~is_on]
         is_dose = not np.ptp(values[~is_after]) and (on.min() > off.max() or on.max() < off.min())
-        return is_dose or any(
-            _follows(values, own) for own in (2 * rollout.is_reached + is_after, rollout.periods)
+        return (
+            is_dose or _follows(values, periods) or _follows(values, 2 * rollout.is_reached[rows] + is_after)
         )
 
     own = (study.focus, study.time, rollout.time, rollout.group)

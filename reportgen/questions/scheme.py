@@ -20,14 +20,15 @@ from reportgen.study.study import ranks
 OFF = "off"
 STAGES = 6  # where groups start at different dates, each stretch since the start has an effect of its own
 CHART_PERIODS = 60
+CHARTED_GROUPS = 0.5  # share of the groups that must have been seen so long before or after their start
 SLIGHT_DRIFT = 0.25  # share of the effect; an earlier drift that would make less of it changes no decision
 
 
 @dataclass(frozen=True)
 class Averages:
-    """The target in the groups that were reached, and in the others."""
+    """The target in the groups that were reached, and in the others at the same dates."""
 
-    when: Any
+    when: Any  # the first date; where groups start at different dates, the periods since the start
     reached: float
     others: float
 
@@ -79,7 +80,7 @@ class Panel:
         return contrast.change if contrast else None
 
     def fit_like(self, spec: ModelSpec, job: str = "scheme", rows: np.ndarray | None = None) -> Fit | None:
-        rows = self.rollout.has_comparison if rows is None else rows
+        rows = self.rollout.is_compared if rows is None else rows
         spec = spec.without(restating(self.source.study, self.rollout, spec.columns))
         spec = replace(
             spec,
@@ -92,7 +93,7 @@ class Panel:
     @cached_property
     def _study(self) -> Study:
         rollout, names, source = self.rollout, self.names, self.source.study
-        since = np.where(rollout.is_on, rollout.periods - rollout.start, 0).astype(int)
+        since = np.where(rollout.is_on & rollout.is_compared, rollout.periods - rollout.start, 0).astype(int)
         stages = STAGES if self._is_staggered else 1
         stage = np.where(rollout.is_on, 1 + since * stages // (since.max() + 1), 0)
         added = {
@@ -117,14 +118,16 @@ class Panel:
         """From the rows that the scheme had not touched: the gap in trend, carried from before to after."""
         rollout = self.rollout
         before, after = (
-            rollout.is_reached & own & rollout.has_comparison for own in (~rollout.is_on, rollout.is_on)
+            rollout.is_reached & own & rollout.is_compared for own in (~rollout.is_on, rollout.is_on)
         )
         if len(np.unique(rollout.periods[before])) < 2:
             return None
         rows = ~rollout.is_on & (rollout.periods <= rollout.periods[before].max())
         if not (fit := self.fit_like(self.source.spec, "lead", rows)):
             return None
-        span = float(rollout.periods[after].mean() - rollout.periods[before].mean())
+        span = float(
+            np.mean((rollout.periods - self._average(rollout.periods, rollout.groups, before))[after])
+        )
         lead = Change(self.names["lead"], "step", span)
         contrast = lead.contrast(fit, lead.totals(fit, np.flatnonzero(before[rows])))
         return contrast.change if contrast else None
@@ -137,33 +140,49 @@ class Panel:
 
     def record(self) -> Scheme:
         rollout, study = self.rollout, self.source.study
-        when = study.cells(rollout.time) if rollout.time else pd.Series(rollout.periods)
-        weights = np.ones(len(study)) if study.weights is None else study.weights
+        others = self._average(study.actual, rollout.periods, rollout.is_other)
+        rows = rollout.is_reached & rollout.is_compared & ~np.isnan(others)
+        rows = rows if (rows & rollout.is_on).any() and (rows & ~rollout.is_on).any() else rollout.is_reached
+        since, reached = np.where(rows, rollout.periods - rollout.start, 0).astype(int), study.actual
+        dates = study.cells(rollout.time) if rollout.time else pd.Series(rollout.periods)
+        when, charted = dates, rows
+        if self._is_staggered:
+            # Far from the start only some groups are left, so each is put at the level of all.
+            gaps = self._average(reached - others, rollout.groups, rows & ~rollout.is_on)
+            reached = reached - np.nan_to_num(gaps - np.nanmean(gaps[rows]))
+            counts = pd.Series(rollout.groups[rows]).groupby(since[rows]).nunique()
+            common = counts.index[counts >= CHARTED_GROUPS * counts.max()]
+            when, charted = pd.Series(since), rows & np.isin(since, [-1, 0, *common])
 
-        def averages(rows: np.ndarray) -> Averages:
-            sides = (rows & rollout.is_reached, rows & ~rollout.is_reached)
-            means = (
-                np.average(study.actual[own], weights=weights[own]) if own.any() else np.nan for own in sides
-            )
-            return Averages(
-                when.iloc[np.flatnonzero(rows)[rollout.periods[rows].argmin()]], *map(float, means)
-            )
+        def averages(own: np.ndarray) -> Averages:
+            means = (np.average(side[own], weights=self._weights[own]) for side in (reached, others))
+            return Averages(when[own].min(), *map(float, means))
 
-        first = int(rollout.start.min())
         # Neighbouring periods are joined outwards from the start, so that no point straddles it.
-        points = (rollout.periods - first) // -(-(rollout.periods.max() + 1) // CHART_PERIODS)
-        after = averages((points >= 0) & rollout.has_comparison)
-        reached = len(np.unique(rollout.groups[rollout.is_reached]))
+        points = since // -(-(np.ptp(since[charted]) + 1) // CHART_PERIODS)
         return Scheme(
             group=rollout.group,
             time=rollout.time or None,
-            start=after.when,
+            start=dates[rollout.is_reached & rollout.is_on].min(),
             is_staggered=self._is_staggered,
-            groups_reached=reached,
-            other_groups=len(np.unique(rollout.groups)) - reached,
-            before=averages(points < 0),
-            after=after,
-            course=[averages(points == point) for point in np.unique(points)],
+            groups_reached=len(np.unique(rollout.groups[rollout.is_reached])),
+            other_groups=len(np.unique(rollout.groups[rollout.is_other])),
+            before=averages(rows & (since < 0)),
+            after=averages(rows & (since >= 0)),
+            course=[averages(charted & (points == point)) for point in np.unique(points[charted])],
             drift=self.drift,
             moved_together=self.moved_together,
         )
+
+    @cached_property
+    def _weights(self) -> np.ndarray:
+        study = self.source.study
+        return np.ones(len(study)) if study.weights is None else study.weights
+
+    def _average(self, values: np.ndarray, codes: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """For every row, the average of those `rows` that share its code; NaN if there are none."""
+        weights, count = self._weights[rows], codes.max() + 1
+        sizes = np.bincount(codes[rows], weights, count)
+        return (np.bincount(codes[rows], weights * values[rows], count) / np.where(sizes, sizes, np.nan))[
+            codes
+        ]

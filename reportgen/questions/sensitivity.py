@@ -9,7 +9,7 @@ from reportgen.questions.changes import Change
 from reportgen.questions.refits import within
 from reportgen.spec import columns_of
 
-MULTIPLES = np.geomspace(0.01, 100, 1001)  # of a recorded column's strength; the last stands for any more
+MULTIPLES = np.geomspace(0.01, 30, 1001)  # of a recorded column's strength
 NO_VARIATION = 1e-6  # share of a column's variation that may be left by rounding
 
 
@@ -20,7 +20,6 @@ class Sensitivity:
     benchmark: str | None  # the recorded column that would do the most harm if it were unrecorded
     times: float | None  # how many times as strong as that the factor would have to be
     is_fragile: bool = False  # a weaker factor than that would do
-    is_beyond: bool = False  # `times` is only where the search ended
 
 
 def sensitivity(fit: Fit, change: Change) -> Sensitivity | None:
@@ -35,10 +34,10 @@ def sensitivity(fit: Fit, change: Change) -> Sensitivity | None:
     needed = {
         name: _times_to_erase(*own, f2) for name, own in _strengths(fit, change, contrast.gradient).items()
     }
-    if not needed:
+    benchmark, times = min(needed.items(), key=lambda pair: pair[1], default=(None, np.inf))
+    if times >= MULTIPLES[-1]:  # a multiple of next to nothing would reassure for no reason
         return Sensitivity(robustness, None, None)
-    benchmark, times = min(needed.items(), key=lambda pair: pair[1])
-    return Sensitivity(robustness, benchmark, times, times < 1, bool(times >= MULTIPLES[-1]))
+    return Sensitivity(robustness, benchmark, times, is_fragile=times < 1)
 
 
 def _strengths(fit: Fit, change: Change, gradient: np.ndarray) -> dict[str, tuple[float, float]]:
@@ -59,10 +58,9 @@ def _strengths(fit: Fit, change: Change, gradient: np.ndarray) -> dict[str, tupl
     chosen = inside if inside[:, -2].var() > NO_VARIATION * across[:, -2].var() else across
     chosen = chosen * np.sqrt(weights)[:, None] / np.maximum(np.sqrt(weights @ across**2), 1e-300)
     gram = chosen.T @ chosen + 1e-10 * np.eye(chosen.shape[1])
+    varying = [(place, slot) for place, slot in enumerate(others) if gram[place, place] > NO_VARIATION]
     with_focus, with_target = np.linalg.inv(gram[:-1, :-1]), np.linalg.inv(gram)
-    places = {
-        name: [place for place, slot in enumerate(others) if name in columns[slot]] for name in fit.columns
-    }
+    places = {name: [place for place, slot in varying if name in columns[slot]] for name in fit.columns}
     return {
         name: (_partial_r2(with_focus, own), _partial_r2(with_target, own))
         for name, own in places.items()

@@ -73,7 +73,9 @@ def ask(
     after, before = read_moves(fit, typed.changes), read_moves(fit, typed.against)
     notes = [note for move in after + before for note in _outside(fit, move, chosen)]
     notes += _parted_twins(fit, drivers, after, before, chosen)
-    skipped = 1 - outcome.rows / study.stands_for / float(rows.sum() if study.weights is None else study.weights @ rows)
+    skipped = 1 - outcome.rows / study.stands_for / float(
+        rows.sum() if study.weights is None else study.weights @ rows
+    )
     notes += [Note("skipped", None, skipped)] * (skipped >= FEW_ROWS)
     return outcome, list(dict.fromkeys(notes))
 

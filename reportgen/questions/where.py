@@ -69,7 +69,9 @@ def narrowed(table: Table, settings: Settings) -> tuple[Table, Settings]:
         return table, settings
     rows = matching(table, settings.where)
     if table.partitions:  # the sample is drawn again, from the wanted rows alone
-        levels = {name: cells.cat.categories for name, cells in table.frame.items() if cells.dtype == "category"}
+        levels = {
+            name: cells.cat.categories for name, cells in table.frame.items() if cells.dtype == "category"
+        }
         picking = replace(table.partitions, select=partial(_picked, settings.where, levels))
         part = picking.sample(settings, kept=float(rows.mean()))
     else:
@@ -80,7 +82,10 @@ def narrowed(table: Table, settings: Settings) -> tuple[Table, Settings]:
 
 def _picked(condition: str, levels: dict[str, pd.Index], piece: Table) -> Table:
     """A piece may lack a level that the condition names, or have no row that meets it."""
-    known = {n: piece.frame[n].cat.set_categories(own.union(piece.frame[n].cat.categories)) for n, own in levels.items()}
+    known = {
+        n: piece.frame[n].cat.set_categories(own.union(piece.frame[n].cat.categories))
+        for n, own in levels.items()
+    }
     parser = _Parser(condition, replace(piece, frame=piece.frame.assign(**known)), "where", EXAMPLE)
     return take_rows(piece, np.flatnonzero(parser.either()))
 

@@ -13,7 +13,7 @@ from reportgen.render.wording import Words
 from reportgen.results.rows import Reason
 
 Record = Mapping[str, Any]
-IN_WORDS = 3  # reasons for a row
+IN_WORDS, IN_A_CELL = 3, 2  # reasons for a row
 UNSTEADY = 3  # figures that disagree, in one sentence
 
 
@@ -25,11 +25,12 @@ class Answers:
     in_percent: bool
 
     @classmethod
-    def added_to(cls, words: Words, focus: Record | None) -> "Answers":
-        answers = cls(words, bool(focus and focus["in_percent"]))
-        helpers = ("told", "signed", "signed_total", "steadiness", "reason")
-        words.context |= {name: getattr(answers, name) for name in helpers}
-        return answers
+    def of(cls, words: Words, focus: Record | None) -> "Answers":
+        return cls(words, bool(focus and focus["in_percent"]))
+
+    def helpers(self) -> dict[str, Any]:
+        names = ("told", "signed", "for_a_row", "in_total", "steadiness", "bare", "raising")
+        return {name: getattr(self, name) for name in names}
 
     def estimate(self, effect: Record) -> tuple[Record, bool]:
         """The figure that tells an effect, and whether it is a share."""
@@ -39,16 +40,21 @@ class Answers:
     def told(self, effect: Record) -> dict[str, Any]:
         """Its `gap`, with the signed ends of its range as `least` and `most`."""
         estimate, is_relative = self.estimate(effect)
-        gap = self.words.gap(estimate, is_relative)
-        ends = {"least": "low", "most": "high"}
-        return gap | {name: _sign(estimate[end]) + gap[end] for name, end in ends.items()}
+        return _with_ends(self.words.gap(estimate, is_relative), estimate)
+
+    def for_a_row(self, scenario: Record) -> dict[str, Any]:
+        estimate = {"value": scenario["change"], "low": scenario["low"], "high": scenario["high"]}
+        return _with_ends(self.words.gap(estimate), estimate)
+
+    def in_total(self, scenario: Record) -> dict[str, Any]:
+        """A total of chances is a count of cases, and no percentage."""
+        figures = [scenario[key] for key in ("total", "total_low", "total_high")]
+        digits = numbers.digits_within(*figures)
+        texts = (_sign(figure) + self.words.amount(abs(figure), digits=digits) for figure in figures)
+        return dict(zip(("signed", "least", "most"), texts, strict=True))
 
     def signed(self, value: float, is_relative: bool = False) -> str:
         return self.words.gap(dict.fromkeys(("value", "low", "high"), value), is_relative)["signed"]
-
-    def signed_total(self, value: float) -> str:
-        """A total of chances is a count of cases."""
-        return _sign(value) + self.words.amount(abs(value))
 
     def steadiness(self, steadiness: Record) -> Markup:
         say, variants = self.words.say, steadiness["variants"]
@@ -69,6 +75,16 @@ class Answers:
 
     def reason(self, reason: Record) -> str:
         return _what(self.words, reason["column"], reason["value"])
+
+    def raising(self, row: Record) -> str:
+        """What puts a row at risk."""
+        reasons = [self.reason(reason) for reason in row["reasons"] if reason["amount"] > 0]
+        return self.words.sentences["reasons.joint"].join(reasons[:IN_A_CELL])
+
+    def bare(self, level: str) -> str:
+        """A level in a table's cell, where it needs no quotes."""
+        key = f"levels.{level}"
+        return self.words.text(key) if key in self.words.sentences else printable(level)
 
 
 def reasons_in_words(words: Words, rows: Sequence[Sequence[Reason]], is_chance: bool) -> list[str]:
@@ -106,6 +122,10 @@ def _what(words: Words, column: str, value: float | str | None) -> str:
         return words.label(column)
     shown = printable(value) if isinstance(value, str) else words.exact(value, column, 5)
     return words.sentences["reasons.what"].format(column=words.label(column), value=shown)
+
+
+def _with_ends(gap: dict[str, Any], estimate: Record) -> dict[str, Any]:
+    return gap | {name: _sign(estimate[end]) + gap[end] for name, end in (("least", "low"), ("most", "high"))}
 
 
 def _sign(value: float) -> str:

@@ -88,7 +88,12 @@ def _outcome(study: Study) -> records.TargetRecord:
     total = float(study.actual.sum() if study.weights is None else study.actual @ study.weights)
     event = (study.event.values, study.event.others[:10]) if study.event else (None, None)
     return records.TargetRecord(
-        float(np.average(study.actual, weights=study.weights)), median, low, high, total * study.stands_for, *event
+        float(np.average(study.actual, weights=study.weights)),
+        median,
+        low,
+        high,
+        total * study.stands_for,
+        *event,
     )
 
 

@@ -107,6 +107,10 @@ class Ranking:
         bounds = -np.inf if study.bounds[0] is None else study.bounds[0], study.bounds[1]
         low, high = np.clip(np.where(np.isfinite(moved), moved, ends), *bounds)
         parts = explain(self.saved, found)
+        # Columns that cannot be told apart have large parts that cancel, so the first speaks for them all.
+        for first, *twins in (overlap.columns for overlap in self.analysis.evidence.drivers.overlaps):
+            if first in parts:
+                parts[first] = parts[first] + sum(parts.pop(name, 0) for name in twins)
         return low, high, parts.pop("base"), leading_reasons(parts, table, self.fit.spec)
 
     def standouts(self) -> Standouts | None:
