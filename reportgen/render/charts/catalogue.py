@@ -7,6 +7,7 @@ from reportgen.render.cards import Card
 from reportgen.render.charts.of_drivers import DriverCharts
 from reportgen.render.charts.of_findings import evidence_chart
 from reportgen.render.charts.of_model import ModelCharts
+from reportgen.render.charts.of_questions import QuestionCharts
 from reportgen.render.charts.shapes import Chart
 from reportgen.render.wording import Words
 from reportgen.results.chart_data import ChartData
@@ -20,7 +21,7 @@ def report_charts(
     model = ModelCharts(report, data, words)
     charts = model.all()
     if not report["accuracy"]["has_proven_leak"]:
-        charts |= DriverCharts(report, data, words).all()
+        charts |= DriverCharts(report, data, words).all() | QuestionCharts(report, data, words).all()
     charts |= {
         card.chart: evidence_chart(model, Finding(**card.findings[0])) for card in cards[:EVIDENCE_CHARTS]
     }
