@@ -12,6 +12,7 @@ from reportgen.questions.refits import refit, within
 from reportgen.spec import Part, columns_of
 
 SLIGHT_GAP = 0.1  # share of the larger figure; allowances that move it less have changed nothing
+CHIEF_SHARE = 0.25  # of the gap; a column that explains less is not its cause
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,11 @@ def chief_allowance(found: list[Allowance], raw: Effect, effect: Effect) -> Allo
     ends = raw.estimate.value, effect.estimate.value
     if abs(ends[0] - ends[1]) <= max(SLIGHT_GAP * max(map(abs, ends)), effect.estimate.std_error / 2):
         return None
-    return max((own for own in found if (own.share or 0) > 0), key=lambda own: own.share or 0, default=None)
+    return max(
+        (own for own in found if (own.share or 0) >= CHIEF_SHARE),
+        key=lambda own: own.share or 0,
+        default=None,
+    )
 
 
 def _units(population: Population) -> float:

@@ -14,6 +14,7 @@ from reportgen.study.kinds import words_of
 from reportgen.table import fold
 
 AVERAGED_ROWS = 20_000  # an average over more rows is no different
+FIGURES = ("value", "std_error", "low", "high")
 PRICE_WORDS = ("price", "prices", "fare", "fee", "tariff", "preis", "prix", "precio", "价")
 BASELINES = ("none", "no", "control", "baseline", "placebo", "standard", "无", "对照")
 
@@ -69,9 +70,11 @@ class Change:
         if not (contrast := self.contrast(fit, totals)):
             return None
         if self.kind == "scheme":
-            # The groups' own levels are absorbed, so a share of them has a range only on a log scale.
-            relative = contrast.relative if fit.model.family.is_multiplicative else None
-            return as_effect(replace(contrast, relative=relative), change="flag")
+            if contrast.relative and not fit.model.family.is_multiplicative:
+                # The groups' levels are absorbed and have no error here, so the base counts as known.
+                shares = {key: getattr(contrast.change, key) / contrast.before for key in FIGURES}
+                contrast = replace(contrast, relative=replace(contrast.change, **shares))
+            return as_effect(contrast, change="flag")
         return as_effect(
             contrast, change=self.kind, step=self.step, level=self.level, reference=self.reference
         )

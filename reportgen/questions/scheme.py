@@ -72,7 +72,12 @@ class Panel:
 
     @cached_property
     def fit(self) -> Fit | None:
-        return self.fit_like(self.source.spec)
+        """Groups that move in step in amounts do not in percentages. Refinement chose its scale without the
+        groups' and periods' levels, so it is judged again beside them."""
+        spec = self.source.spec
+        scales = dict.fromkeys([spec.scale, ""] if spec.is_guarded else [spec.scale])
+        fits = [fit for scale in scales if (fit := self.fit_like(replace(spec, scale=scale)))]  # type: ignore[arg-type]
+        return min(fits, key=_log_miss) if len(fits) > 1 else next(iter(fits), None)
 
     @cached_property
     def effect(self) -> Estimate | None:
@@ -123,7 +128,8 @@ class Panel:
         if len(np.unique(rollout.periods[before])) < 2:
             return None
         rows = ~rollout.is_on & (rollout.periods <= rollout.periods[before].max())
-        if not (fit := self.fit_like(self.source.spec, "lead", rows)):
+        spec = replace(self.source.spec, scale=self.fit.spec.scale) if self.fit else self.source.spec
+        if not (fit := self.fit_like(spec, "lead", rows)):
             return None
         span = float(
             np.mean((rollout.periods - self._average(rollout.periods, rollout.groups, before))[after])
@@ -186,3 +192,10 @@ class Panel:
         return (np.bincount(codes[rows], weights * values[rows], count) / np.where(sizes, sizes, np.nan))[
             codes
         ]
+
+
+def _log_miss(fit: Fit) -> float:
+    """The log of the residuals' spread, carried to the target's own units as Box and Cox do."""
+    family, actual = fit.model.family, fit.study.actual
+    slopes = family.slope(family.link(actual), family.neutral_correction)
+    return float(np.log(fit.residual_sd or 1e-300) + np.mean(np.log(slopes[slopes > 0])))

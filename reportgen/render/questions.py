@@ -1,5 +1,6 @@
 """The answers to a user's questions in words: an effect's figures, how steady it is, and a row's reasons."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -40,15 +41,16 @@ class Answers:
     def told(self, effect: Record) -> dict[str, Any]:
         """Its `gap`, with the signed ends of its range as `least` and `most`."""
         estimate, is_relative = self.estimate(effect)
-        return _with_ends(self.words.gap(estimate, is_relative), estimate)
+        return self._with_range(estimate, is_relative)
 
     def for_a_row(self, scenario: Record) -> dict[str, Any]:
-        estimate = {"value": scenario["change"], "low": scenario["low"], "high": scenario["high"]}
-        return _with_ends(self.words.gap(estimate), estimate)
+        return self._with_range(
+            {"value": scenario["change"], "low": scenario["low"], "high": scenario["high"]}
+        )
 
     def in_total(self, scenario: Record) -> dict[str, Any]:
         """A total of chances is a count of cases, and no percentage."""
-        figures = [scenario[key] for key in ("total", "total_low", "total_high")]
+        figures = _rounded_alike(*(scenario[key] for key in ("total", "total_low", "total_high")))
         digits = numbers.digits_within(*figures)
         texts = (_sign(figure) + self.words.amount(abs(figure), digits=digits) for figure in figures)
         return dict(zip(("signed", "least", "most"), texts, strict=True))
@@ -85,6 +87,11 @@ class Answers:
         """A level in a table's cell, where it needs no quotes."""
         key = f"levels.{level}"
         return self.words.text(key) if key in self.words.sentences else printable(level)
+
+    def _with_range(self, estimate: Record, is_relative: bool = False) -> dict[str, Any]:
+        value, low, high = _rounded_alike(*(estimate[key] for key in ("value", "low", "high")))
+        gap = self.words.gap({"value": value, "low": low, "high": high}, is_relative)
+        return gap | {"least": _sign(low) + gap["low"], "most": _sign(high) + gap["high"]}
 
 
 def reasons_in_words(words: Words, rows: Sequence[Sequence[Reason]], is_chance: bool) -> list[str]:
@@ -124,8 +131,11 @@ def _what(words: Words, column: str, value: float | str | None) -> str:
     return words.sentences["reasons.what"].format(column=words.label(column), value=shown)
 
 
-def _with_ends(gap: dict[str, Any], estimate: Record) -> dict[str, Any]:
-    return gap | {name: _sign(estimate[end]) + gap[end] for name, end in (("least", "low"), ("most", "high"))}
+def _rounded_alike(value: float, low: float, high: float) -> list[float]:
+    """An end that lies near zero is no more exact than the other."""
+    size = max(abs(low), abs(high))
+    decimals = numbers.digits_within(value, low, high) - math.floor(math.log10(size or 1))
+    return [value, *(end if abs(end) >= size / 10 else round(end, decimals - 1) for end in (low, high))]
 
 
 def _sign(value: float) -> str:

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from reportgen.render.charts.of_drivers import DriverCharts
-from reportgen.render.charts.shapes import Chart, Gaps, Guide, Line, Points, Ranges
+from reportgen.render.charts.shapes import Chart, Gaps, Guide, Line, Ranges
 from reportgen.render.questions import Answers
 
 Record = dict[str, Any]
 ALLOWANCES = 3  # that get a bar of their own
 LEVELS = 10
-VISIBLE = 0.02  # share of the longest bar; a rest that is shorter is left out
+VISIBLE = 0.02  # share of the longest bar; a shorter one is left out
 
 
 class QuestionCharts(DriverCharts):
@@ -20,6 +20,7 @@ class QuestionCharts(DriverCharts):
         focus, standouts, charts = self.report["focus"], self.report["standouts"], {}
         if focus:
             charts = {"focus": self.main(focus), "allowances": self.allowances(focus)}
+            charts["steadiness"] = self.steadiness(focus)
             charts |= {f"segments:{own['column']}": self.segments(focus, own) for own in focus["segments"]}
         if rows := standouts and standouts["risks"] + standouts["below"] + standouts["above"]:
             charts["reasons"] = self.reasons(rows[0])
@@ -45,8 +46,7 @@ class QuestionCharts(DriverCharts):
         )
         if not focus["break_even"]:
             return chart
-        note = {0: self.words.text("focus.break_even", f=focus)}
-        mark = Points(np.array([focus["break_even"]["value"]]), np.zeros(1), "alert", np.ones(1, bool), note)
+        mark = Guide("upright", focus["break_even"]["value"], self.words.text("focus.break_even", f=focus))
         return replace(chart, layers=[*chart.layers, Guide("level"), mark])
 
     def scheme(self, focus: Record, scheme: Record) -> Chart:
@@ -76,12 +76,21 @@ class QuestionCharts(DriverCharts):
         gap, parts = effect["value"] - raw["value"], focus["allowances"][:ALLOWANCES]
         bars = {text("focus.bridge_raw"): raw["value"]}
         if focus["chief_allowance"]:
+            parts = [own for own in parts if abs(own["share"]) >= VISIBLE]
             bars |= {text("focus.bridge_part", column=own["column"]): gap * own["share"] for own in parts}
             bars |= self._rest(bars, gap * (1 - sum(own["share"] for own in parts)))
         bars[text("focus.bridge_effect")] = effect["value"]
         figures = [answers.signed(value, is_relative) for value in bars.values()]
         gaps = Gaps(list(bars), np.array(list(bars.values())), figures, np.arange(len(bars)) < len(bars) - 1)
         return Chart(text("focus.bridge"), "", "", [gaps], "small")
+
+    def steadiness(self, focus: Record) -> Chart | None:
+        if not focus["steadiness"]:
+            return None
+        text, variants = self.words.text, focus["steadiness"]["variants"]
+        names = [text("focus.reported"), *(text("focus.way", v=variant) for variant in variants)]
+        effects = [focus["effect"], *(variant["effect"] for variant in variants)]
+        return self._ranges(text("focus.ways"), names, effects)
 
     def segments(self, focus: Record, found: Record) -> Chart | None:
         known = [segment for segment in found["segments"] if segment["effect"]]
