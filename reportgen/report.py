@@ -50,7 +50,9 @@ def analyze(data: Any, target: str | None = None, *, scheduler: Any = None, **op
     return build_report(data, settings, scheduler=scheduler)
 
 
-def build_report(data: Any, settings: Settings, show: Callable[[str], None] = lambda step: None, scheduler: Any = None) -> "Report":
+def build_report(
+    data: Any, settings: Settings, show: Callable[[str], None] = lambda step: None, scheduler: Any = None
+) -> "Report":
     """`show` is told each step as it begins."""
     check_look(settings)
     refuse_unknown(settings.ignore)
@@ -165,6 +167,18 @@ class Report(Document):
         return replace(outcome, notes=tuple(self._words.text(f"what_if.{n.kind}", plain(n)) for n in notes))
 
     @property
+    def answers(self) -> list[str]:
+        """A line for the focus and for each scenario."""
+        text, focus = self._words.text, self._facts["focus"]
+        if not self._is_answered:
+            return []
+        lines = [text("focus.answer", f=focus)] if focus else []
+        for scenario in self._facts["what_if"]:
+            notes = (text(f"what_if.{note['kind']}", note) for note in scenario["notes"])
+            lines.append(" ".join([text("what_if.outcome", w=scenario), *notes]))
+        return lines
+
+    @property
     def accuracy(self) -> pd.DataFrame:
         """A row each for train, test, cv and baseline."""
         scores = {name: self._facts["accuracy"][name] or {} for name in ("train", "test", "cv", "baseline")}
@@ -220,12 +234,17 @@ class Report(Document):
         ]
         return record | {"data": record["data"] | {"columns": columns}}
 
+    @property
+    def _is_answered(self) -> bool:
+        """A leak, or a model that cannot be relied on, takes the page from any question."""
+        return self.verdict != "unreliable" and not self.results.accuracy.suspects
+
     def _describe_charts(self) -> dict[str, Chart]:
         with one_thread():
             return report_charts(self._facts, ChartData(self._analysis), self._words, self.cards)
 
     def _extras(self) -> dict[str, Any]:
-        return {"tables": tables_of(self.results), "chart_rows": POINTS}
+        return {"tables": tables_of(self.results), "chart_rows": POINTS, "is_answered": self._is_answered}
 
     def _sheets(self) -> dict[str, pd.DataFrame]:
         rows = self.rows

@@ -237,3 +237,8 @@ def test_every_kind_of_answer_is_worded_and_drawn(make, options, chart, lang):
     report = analyze(make(), refine=False, lang=lang, brief=chart != "reasons", **options)
     assert not re.search(r"\b(nan|inf)\b", page_text(report))
     assert chart in report.charts and report.figure(chart).axes
+
+
+def test_a_leak_takes_the_page_from_the_question():
+    report = analyze(sound(100).assign(twice=lambda t: 2 * t.y), focus="a", what_if="a+1", refine=False)
+    assert report.answers == [] and "holds up" not in page_text(report) and "What if" not in page_text(report)

@@ -113,9 +113,9 @@ def test_flag_file_and_python_give_the_same_scenarios(command, tmp_path):
     assert first["name"] == "Go annual"
     assert first["total"] == made.what_if({"plan": "annual", "ad spend": "+5%"}, where="a > 0").total
     assert second["low"] == made.what_if({"b": -1}, against={"plan": "pay as you go"}).low
-    assert command(*shlex.split(made.to_dict()["command"])[1:], "-o", "r.json").stderr == ""
+    assert made.answers[1] in command(*shlex.split(made.to_dict()["command"])[1:], "-o", "r.json").stdout
     assert json.loads((tmp_path / "r.json").read_text("utf-8"))["what_if"] == [first, second]
-    assert "Go annual" in page_text(made)
+    assert "Go annual" in page_text(made) and made.answers[0].startswith("Go annual: ")
 
 
 @pytest.fixture(scope="module")
@@ -162,8 +162,8 @@ def test_predict_explains_in_words(command, tmp_path, report):
     rows.to_csv(tmp_path / "t.csv", index=False)
     assert command("predict", "m.json", "t.csv", "--explain", "-o", "p.csv").stderr == ""
     reasons, parts = pd.read_csv(tmp_path / "p.csv").prediction_reasons, report.model.explain(rows)
-    assert reasons[1].startswith(f"c 20 lowers it by {-parts.c[1]:.3g}")
-    assert reasons[2].startswith(f"a 30 raises it by {parts.a[2]:.3g}")
+    assert reasons[1].startswith(f"c = 20 lowers it by {-parts.c[1]:.3g}")
+    assert reasons[2].startswith(f"a = 30 raises it by {parts.a[2]:.3g}")
     assert "使其升高" in report.model.predict(rows, explain=True, lang="zh").prediction_reasons[2]
 
 

@@ -56,6 +56,8 @@ def progress_bar() -> Iterator[Callable[[int, int], None]]:
 
 def show_verdict(document: "Document", paths: Sequence[Path]) -> None:
     say(document.headline, f"bold {COLORS[document.verdict]}")
+    for line in getattr(document, "answers", ()):
+        say(line)
     for card in document.cards:
         if card.is_alarm:
             say(f"{'✕' if card.status == 'critical' else '!'} {as_text(card.brief)}", COLORS[card.status])
