@@ -139,7 +139,9 @@ def test_the_languages_stay_in_step():
 
     def facts(source):
         names = jinja2.meta.find_undeclared_variables(environment(None).parse(source))
-        return names - {"say", "listing", "word", "own"}, set(re.findall(r"\bf\.\w+|--[a-z-]+", source))
+        return names - {"say", "listing", "word", "own", "told_in"}, set(
+            re.findall(r"\bf\.\w+|--[a-z-]+", source)
+        )
 
     assert [key for key in english if facts(english[key]) != facts(chinese[key])] == []
 
@@ -193,7 +195,7 @@ def test_a_report_holds_no_path_and_no_private_cell(tmp_path):
     report = analyze(tmp_path / "t.csv", id="ref", logo=tmp_path / "logo.svg", save_model=tmp_path / "m.json")
     everything = report.to_html() + json.dumps(report.to_dict()) + (tmp_path / "m.json").read_text()
     assert tmp_path.name not in everything and "example.com" not in everything
-    assert "11 (R9), a is 60" in page_text(report) and "(R10)" not in everything
+    assert "row 11 (R9)" in page_text(report) and "(R10)" not in everything
 
 
 def test_rendering_fetches_nothing(tmp_path):

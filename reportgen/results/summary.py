@@ -14,12 +14,15 @@ FURTHER_SHARE = 0.04  # worth a chart on a second page
 BORDERLINE_SHARE = 0.15  # leaving out a driver this large would mislead more than calling it borderline
 HEADLINE_NAMES, HEADLINE_LETTERS = 3, 60  # what fits in two lines of large type
 RIVAL = 0.4  # a driver with this much of the leader's share is named beside it
+STANDS_OUT = 0.2  # a leader with a smaller share is only the first of many
 LITTLE = 0.15  # share of the variation under which the headline says that the table explains little
 NOTHING = 0.005  # and under which no share is quoted at all
 ASSURING = ("leakage.search", "outliers.influence", "accuracy.baseline")  # what a reader fears most
 PLAIN_EVENTS = ("1", "yes", "true", "y", "是")  # "churn" already means that churn is yes
 
-Headline = Literal["leak", "suspect", "unreliable", "nothing", "little", "clearest", "most", "strongest"]
+Headline = Literal[
+    "leak", "suspect", "unreliable", "nothing", "little", "clearest", "spread", "most", "strongest"
+]
 
 
 @dataclass(frozen=True)
@@ -118,4 +121,6 @@ def _headline(analysis: Analysis, leading: list[Point], r2: float) -> tuple[Head
         if named and (is_long or not (is_needed or point.share >= RIVAL * leading[0].share)):
             break
         named, share = longer, share + point.share
-    return "most" if share * r2 > 0.5 and not evidence.honest.is_chance else "strongest", named
+    if share * r2 > 0.5 and not evidence.honest.is_chance:
+        return "most", named
+    return "strongest" if leading[0].share >= STANDS_OUT else "spread", named
