@@ -23,7 +23,7 @@ from reportgen import ReportgenError
 from reportgen.render import numbers, pdf
 from reportgen.render.charts.svg import to_svg
 from reportgen.render.charts.ticks import date_ticks, number_ticks
-from reportgen.render.wording import TEMPLATES, environment, read_sentences
+from reportgen.render.templates import TEMPLATES, environment, read_sentences
 from samples import EXAMPLES, ROOT, analyze, first_page, noise, page_text, pdf_pages, sound
 
 AWKWARD = {"a": "Cost ($) per $1k", "b": "<b>x</b>", "c": "{{ 7*7 }}", "region": "=1+1"}

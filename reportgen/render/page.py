@@ -13,8 +13,9 @@ from reportgen.errors import ReportgenError
 from reportgen.render.cards import first_alarms
 from reportgen.render.charts.shapes import Chart, Size
 from reportgen.render.charts.svg import to_svg
+from reportgen.render.templates import blaming_templates, environment
 from reportgen.render.text import defused
-from reportgen.render.wording import Words, blaming_templates, environment
+from reportgen.render.wording import Words
 from reportgen.settings import Settings
 
 IMAGES = {".png": "image/png", ".jpg": "image/jpeg", ".jpeg": "image/jpeg", ".svg": "image/svg+xml"}

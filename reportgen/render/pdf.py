@@ -13,7 +13,8 @@ from reportgen.render.pdf_weasyprint import WeasyPrint
 
 FONTS = "Noto Sans CJK SC for Chinese (sudo apt install fonts-noto-cjk), or the Noto font of that script"
 CHART = re.compile(r"(?<=data:image/svg\+xml;base64,)[A-Za-z0-9+/]+=*")
-HOVER = re.compile(r'<g class="tips".*?</g>')  # paper has no pointer, and each area takes time
+# Paper shows none of these, but an engine would spend time on each.
+SCREEN_ONLY = re.compile(r'<g class="tips".*?</g>|<details class="screen-only">.*?</details>', re.DOTALL)
 UNSEEN = ("Zs", "Zl", "Zp", "Cc", "Cf", "Cs")  # Unicode's categories of spaces and controls
 # The engines' fonts serve one thread at a time, and so do Python's warning filters.
 RENDERING = threading.RLock()
@@ -21,7 +22,7 @@ _WITH_FONT: defaultdict[str, set[str]] = defaultdict(set)  # by engine
 
 
 def to_pdf(html: str, engine: str = "auto") -> bytes:
-    html = HOVER.sub("", html)
+    html = SCREEN_ONLY.sub("", html)
     with RENDERING:
         missing = _without_font(_characters(html), engine)
         letters = sorted(filter(str.isalpha, missing))

@@ -1,97 +1,29 @@
 """The sentences of a language, and the helpers that they write names and figures with."""
 
 import re
-import tomllib
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
-from functools import cache, lru_cache
-from importlib.resources import files
-from pathlib import Path
 from typing import Any
 
-import jinja2
 from markupsafe import Markup, escape
 
-from reportgen.errors import ReportgenError
 from reportgen.render import numbers
-from reportgen.render.labels import capital, default_labels, shortened
+from reportgen.render.labels import default_labels, shortened
+from reportgen.render.templates import (
+    TEMPLATES,
+    blaming_templates,
+    built_in_sentences,
+    compiled,
+    read_sentences,
+)
 from reportgen.render.text import as_text, printable
 from reportgen.results.command import flag
 from reportgen.settings import Settings
 
-TEMPLATES = Path(str(files("reportgen.templates")))
 LISTED = 5  # names in one sentence
 NAME_LETTERS, LIST_LETTERS = 40, 100  # a longer name, or list of names, would swamp its sentence
 LARGEST_SHARE = 4  # nobody can picture "51,000% higher", so a larger rise is told in units
 YEARS = (1800, 2200)
-FILTERS = {
-    "number": numbers.number,
-    "narrow": numbers.narrow,
-    "percent": numbers.percent,
-    "fixed": numbers.fixed,
-    "p_value": numbers.p_value,
-    "count": "{:,}".format,
-    # Only a word of ours is capitalized: a column's name starts with a tag.
-    "sentence_case": lambda text: text.strip()[:1].upper() + text.strip()[1:],
-    "capital": capital,
-}
-
-
-def environment(template_dir: Path | None) -> jinja2.Environment:
-    """A page in `template_dir` replaces the built-in one, which stays within reach as `default/NAME`."""
-    if template_dir and not template_dir.is_dir():
-        raise ReportgenError(f"The template_dir {template_dir} is not a folder. Check the path.")
-    return _environment(template_dir.resolve() if template_dir else None)
-
-
-@lru_cache(maxsize=8)
-def _environment(template_dir: Path | None) -> jinja2.Environment:
-    built_in = jinja2.FileSystemLoader(TEMPLATES)
-    loaders: list[jinja2.BaseLoader] = [built_in, jinja2.PrefixLoader({"default": built_in})]
-    if template_dir:
-        loaders.insert(0, jinja2.FileSystemLoader(template_dir))
-    made = jinja2.Environment(
-        loader=jinja2.ChoiceLoader(loaders), autoescape=True, undefined=jinja2.StrictUndefined
-    )
-    made.filters |= FILTERS
-    made.globals["families"] = lambda checks: Counter(check.partition(".")[0] for check in checks)
-    return made
-
-
-def read_sentences(folder: Path) -> dict[str, str]:
-    """Every sentence in a folder's TOML files, under its dotted key."""
-
-    def flat(table: dict[str, Any], prefix: str) -> Iterator[tuple[str, str]]:
-        for key, value in table.items():
-            yield from flat(value, f"{prefix}{key}.") if isinstance(value, dict) else [(prefix + key, value)]
-
-    texts = (path.read_text(encoding="utf-8-sig") for path in sorted(folder.glob("*.toml")))
-    return {key: text for content in texts for key, text in flat(tomllib.loads(content), "")}
-
-
-_built_in_sentences = cache(read_sentences)
-
-
-@lru_cache(maxsize=2048)
-def _compiled(source: str) -> jinja2.Template:
-    """A report uses a fraction of the sentences, so each is compiled when first needed."""
-    return _environment(None).from_string(source)
-
-
-@contextmanager
-def blaming_templates(settings: Settings) -> Iterator[None]:
-    """A fault in the user's templates is bad input; one in ours is a bug, and keeps its traceback."""
-    try:
-        yield
-    except (jinja2.TemplateError, tomllib.TOMLDecodeError, UnicodeDecodeError, KeyError, TypeError) as error:
-        if not settings.template_dir:
-            raise
-        place = (
-            f" ({error.name}, line {error.lineno})" if isinstance(error, jinja2.TemplateSyntaxError) else ""
-        )
-        raise ReportgenError(f"A template in {settings.template_dir} has a fault{place}: {error}.") from None
 
 
 def _first(names: Sequence[Any], most: int) -> Sequence[Any]:
@@ -118,7 +50,7 @@ class Words:
         self.units = {name: c["unit"] for name, c in self.columns.items() if c.get("unit")} | dict(
             settings.units
         )
-        self.sentences = _built_in_sentences(TEMPLATES / settings.lang)
+        self.sentences = built_in_sentences(TEMPLATES / settings.lang)
         if settings.template_dir:
             with blaming_templates(settings):
                 self.sentences = self.sentences | read_sentences(settings.template_dir / settings.lang)
@@ -150,7 +82,7 @@ class Words:
             return Markup(source)
         values = self.context | {name: value for mapping in facts for name, value in mapping.items()} | more
         with blaming_templates(self.settings):
-            return Markup(re.sub(r"[ \n]+", " ", _compiled(source).render(values)).strip())
+            return Markup(re.sub(r"[ \n]+", " ", compiled(source).render(values)).strip())
 
     def text(self, key: str, *facts: Mapping[str, Any], **more: Any) -> str:
         return printable(as_text(self.say(key, *facts, **more)))
