@@ -43,7 +43,7 @@ RECORDS: dict[str, tuple[type, str]] = {
     "levels": (transforms.Levels, "names shares"),
     "season": (transforms.Season, "variable cycle basis names"),
     "curve": (transforms.Curve, "knots basis names free"),
-    "fill": (Fill, "own sources weights"),
+    "fill": (Fill, "own sources weights explained"),
     "source": (Source, "column level centre low high"),
     "derived": (Derived, "name kind sources arguments"),
     "event": (Event, "values others"),
