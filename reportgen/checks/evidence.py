@@ -134,7 +134,7 @@ class Evidence:
     def refit(self, design: Design) -> Fit:
         """Fewer rows may not support one named estimator, so those that still apply are used."""
         errors = self.settings.errors
-        return fit_design(design, "robust" if errors in ("cluster", "time") else errors)
+        return fit_design(design, "robust" if errors in ("cluster", "time") else errors, self.fit)
 
     def trial(self, edit: Edit) -> Fit:
         """The model on the sample, with one edit."""
@@ -150,7 +150,7 @@ class Evidence:
             intercept=self.spec.intercept or set(self.spec.columns) <= set(columns),
         )
         return assess(
-            fit_design(Design.of(self.study.take(self.study.sample), spec), "classical"), self.optimism
+            fit_design(Design.of(self.study.take(self.study.sample), spec), "classical", self.fit), self.optimism
         )
 
     def miss_cut(self, edit: Edit) -> float | None:

@@ -10,7 +10,7 @@ import numpy as np
 
 from reportgen.fit import Block, Estimate, Fit
 from reportgen.spec import Term, Variable
-from reportgen.spec.recipe import estimates_key
+from reportgen.spec.recipe import Basis, estimates_key
 from reportgen.spec.variables import BLANK, OTHER
 
 Operation = Literal["set", "add", "scale", "cap", "floor"]
@@ -41,6 +41,7 @@ class Move:
 
 
 Scenario = Sequence[Move]
+Factors = dict[Term, list[np.ndarray]]  # the columns of each part of some terms
 
 
 @dataclass(frozen=True)
@@ -77,6 +78,7 @@ class Population:
         self.fit, self.block, self.matrix = fit, block, fit.design.encode(block)
         self.linear = fit.model.linear(self.matrix, block.values) + block.offset
         self.weights = np.ones(len(block)) if block.weights is None else block.weights
+        self._as_now: dict[Term, tuple[list[np.ndarray], np.ndarray]] = {}
 
     @classmethod
     def of(cls, fit: Fit, rows: np.ndarray) -> "Population":
@@ -103,7 +105,7 @@ class Population:
         new, old = (self._total(*world, applies, moved) for world in worlds)
         return new, old
 
-    def _moved(self, scenario: Scenario) -> tuple[np.ndarray, dict[Term, np.ndarray], dict[str, np.ndarray]]:
+    def _moved(self, scenario: Scenario) -> tuple[np.ndarray, Factors, dict[str, np.ndarray]]:
         """The linear predictor, the terms whose columns have changed, and every column's values."""
         model, recipe, values = self.fit.model, self.fit.recipe, dict(self.block.values)
         linear, bases = self.linear, {}
@@ -116,20 +118,31 @@ class Population:
                 for b in recipe.bases_with[move.column]
                 if move.terms is None or b.term in move.terms
             }
+        columns, names = {}, {move.column for move in scenario}
         with np.errstate(all="ignore"):
-            columns = {term: basis.apply(values) for term, basis in bases.items()}
-            for term, new in columns.items():
-                span = recipe.spans[term]
-                linear = linear + (new - self.matrix[:, span]) @ model.coefficients[span]
+            for term, basis in bases.items():
+                coefficients = model.coefficients[recipe.spans[term]]
+                factors, before = self._term_as_now(basis, coefficients)
+                columns[term] = [
+                    basis.factor(i, values) if part.column in names else factors[i] for i, part in enumerate(term)
+                ]
+                linear = linear + (basis.value(columns[term], coefficients) - before)
         for group in model.groups:
             if values[group.column] is not (old := self.block.values[group.column]):
                 linear = linear + group.of(values[group.column]) - group.of(old)
         return linear, columns, values
 
+    def _term_as_now(self, basis: Basis, coefficients: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
+        if basis.term not in self._as_now:
+            span = self.fit.recipe.spans[basis.term]
+            factors = basis.factors(self.block.values) if len(basis.term) > 1 else [self.matrix[:, span]]
+            self._as_now[basis.term] = factors, basis.value(factors, coefficients)
+        return self._as_now[basis.term]
+
     def _total(
         self,
         linear: np.ndarray,
-        columns: dict[Term, np.ndarray],
+        columns: Factors,
         values: dict,
         applies: np.ndarray,
         moved: list[str],
@@ -142,7 +155,7 @@ class Population:
         is_as_now = is_all and (model.family.is_additive or linear is self.linear)
         gradient = self._gradient_now.copy() if is_as_now else pulls @ self.matrix
         for term, new in columns.items():
-            gradient[recipe.spans[term]] = pulls @ (new if is_all else np.where(applies[:, None], new, 0))
+            gradient[recipe.spans[term]] = Basis.total(new if is_all else [np.where(applies[:, None], own, 0) for own in new], pulls)
         levels = tuple(np.bincount(values[name], pulls, len(recipe.variables[name].levels)) for name in moved)
         return Total(float(weights.sum()), float(weights @ model.mean(linear)), gradient, levels)
 

@@ -16,6 +16,7 @@ from reportgen.study import Study
 from reportgen.study.streaming import learned_from_every_row
 
 T = TypeVar("T")
+Start = FittedModel | np.ndarray | None  # a model to improve on, or each row's linear predictor
 BLOCK_CELLS = 400_000  # a block of this size stays in the processor's cache
 SCALING_ROWS = 2_000
 # How far a guarded model's prediction may pass the highest value seen; a trend needs room to grow.
@@ -113,13 +114,15 @@ class Design:
         """(rows, slots): [1 X] in the data's own units."""
         return self.recipe.encode(block.values, len(block))
 
-    def matrix(self, block: Block, model: FittedModel | None) -> tuple[np.ndarray, np.ndarray | None]:
+    def matrix(self, block: Block, model: Start) -> tuple[np.ndarray, np.ndarray | None]:
         """(rows, slots + 1): [1 X z], centred and scaled, and the rows' weights.
 
         z is the family's working response at `model`: for least squares, the target on its scale.
         """
         matrix, family = self.recipe.encode(block.values, len(block), spare=1), self.family
-        linear = None if family.is_linear or not model else model.linear(matrix, block.values) + block.offset
+        linear = None
+        if model is not None and not family.is_linear:
+            linear = model.linear(matrix, block.values) + block.offset if isinstance(model, FittedModel) else model[block.rows]
         response, weights = family.working(block.actual, linear)
         matrix[:, -1] = response - block.offset
         centre, scale = self.scaling

@@ -1,6 +1,7 @@
 """Fit a design: settle its slots and penalties, solve, and repeat until the working response stands still."""
 
 from dataclasses import dataclass, replace
+from typing import cast
 
 import numpy as np
 from scipy.linalg import solve_triangular
@@ -8,7 +9,7 @@ from scipy.linalg import solve_triangular
 from reportgen.errors import ReportgenError
 from reportgen.fit.absorption import Demeaned, LevelEffects, equations, plan_absorption, solve_within
 from reportgen.fit.covariance import Scores
-from reportgen.fit.design import Design
+from reportgen.fit.design import Design, Start
 from reportgen.fit.fit import Fit
 from reportgen.fit.fitted_model import FittedModel
 from reportgen.fit.moments import Moments, moments_by_part, union
@@ -22,16 +23,12 @@ from reportgen.study import Study
 
 MOST_ITERATIONS = 40
 # The last step's squared length, in standard errors. Each further pass costs more as the rows grow.
-SETTLED, SETTLED_WITH_PENALTIES, SETTLED_FOR_EACH_ROW = 1e-16, 1e-3, 1e-6
+SETTLED, NEARLY, SETTLED_FOR_EACH_ROW = 1e-16, 0.05, 1e-6
 MANY_ROWS = 100_000
 ROUGHLY = 0.5  # enough for a start, or for a search
-DRIFTING = (
-    (0.7, 0.05),
-    (0.1, 1e-3),
-)  # a coefficient's move on the linear scale, and the step's squared length
-PRIOR_SD = (
-    2.5  # for a coefficient without a limit, over its column's range, as Gelman and others (2008) advise
-)
+# A coefficient's move on the linear scale, and the step's squared length, that show it to have no limit.
+DRIFTING = (0.7, 0.05), (0.1, 1e-3)
+PRIOR_SD = 2.5  # for such a coefficient, over its column's range, as Gelman and others (2008) advise
 
 
 @dataclass(frozen=True)
@@ -50,8 +47,9 @@ def fit_model(study: Study, spec: ModelSpec, errors: str = "robust") -> Fit:
     return fit_design(Design.of(study, spec), errors)
 
 
-def fit_design(design: Design, errors: str = "robust") -> Fit:
-    solution = solve_design(design)
+def fit_design(design: Design, errors: str = "robust", near: Fit | None = None) -> Fit:
+    """A generalized model starts from the fit that it is `near`, which must have all of its rows."""
+    solution = solve_design(design, near=near)
     whole = union(solution.parts, range(len(solution.parts)))
     scores = _scores(solution, whole.of_slots(solution.solver.kept))
     rows, covariances = row_pass(
@@ -74,16 +72,19 @@ def fit_design(design: Design, errors: str = "robust") -> Fit:
     )
 
 
-def solve_design(design: Design, tolerance: float | None = None) -> Solution:
+def solve_design(design: Design, tolerance: float | None = None, near: Fit | None = None) -> Solution:
     """A generalized model ends with a step whose squared length is under `tolerance`."""
     if design.family.is_linear:
         return _step(design, None, None, ())
-    is_large = len(design) > 2 * len(design.study.sample)
-    start = solve_design(design.take(design.study.sample), ROUGHLY).model if is_large else None
+    study, start, separated = design.study, cast(Start, None), _one_sided_levels(design)
+    if near and not study.stream and near.spec.family == design.spec.family:
+        start, tolerance = near.rows.linear[np.searchsorted(near.study.positions, study.positions)], NEARLY
+    elif len(design) > 2 * len(study.sample):
+        start = solve_design(design.take(study.sample), ROUGHLY).model
     if tolerance is None:
-        tolerance = SETTLED_WITH_PENALTIES if design.penalized or design.spec.absorbed else SETTLED
-        tolerance = max(tolerance, SETTLED_FOR_EACH_ROW * design.study.size * (design.study.size > MANY_ROWS))
-    now, ranges = _step(design, start, None, ()), _ranges(design)
+        tolerance = NEARLY if design.penalized or design.spec.absorbed else SETTLED
+        tolerance = max(tolerance, SETTLED_FOR_EACH_ROW * study.size * (study.size > MANY_ROWS))
+    now, ranges = _step(design, start, None, separated), _ranges(design)
     for _ in range(MOST_ITERATIONS):
         before, now = now, _step(design, now.model, now, now.separated)
         kept, step = now.solver.kept, now.beta - before.beta
@@ -100,8 +101,22 @@ def solve_design(design: Design, tolerance: float | None = None) -> Solution:
     return now
 
 
+def _one_sided_levels(design: Design) -> tuple[int, ...]:
+    """The slots of levels whose rows all say no, or all yes. Iteration would take long to find them out."""
+    study, found = design.study, list[int]()
+    sides = [study.actual, 1 - study.actual] if design.spec.family == "binomial" else [study.actual]
+    for term, span in () if study.stream else design.recipe.spans.items():
+        levels = design.recipe.variables[term[0].column].levels
+        if len(term) == 1 and span.stop - span.start == len(levels) - 1:
+            codes = design.column(term[0].column)
+            is_seen = np.bincount(codes, minlength=len(levels)) > 0
+            is_one_sided = is_seen & np.any([np.bincount(codes, own, len(levels)) == 0 for own in sides], axis=0)
+            found += (span.start + np.flatnonzero(is_one_sided[1:] | is_one_sided[0])).tolist()
+    return tuple(found)
+
+
 def _step(
-    design: Design, model: FittedModel | None, before: Solution | None, separated: tuple[int, ...]
+    design: Design, model: Start, before: Solution | None, separated: tuple[int, ...]
 ) -> Solution:
     parts = moments_by_part(design, model)
     whole, slots = union(parts, range(len(parts))), design.recipe.slots
@@ -118,7 +133,7 @@ def _step(
         raise ReportgenError(
             "Every term of the model is zero in every row. Choose other columns or keep the constant."
         )
-    own = whole.of_slots(kept)
+    own, separated = whole.of_slots(kept), tuple(slot for slot in separated if slot in kept)
     solver = _settle(design, own, kept, separated)
     if solver.absorption:
         beta, factor = solve_within(own, solver.absorption, solver.penalty), None

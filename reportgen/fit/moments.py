@@ -8,8 +8,7 @@ from operator import add
 import numpy as np
 from scipy import sparse
 
-from reportgen.fit.design import Block, Design
-from reportgen.fit.fitted_model import FittedModel
+from reportgen.fit.design import Block, Design, Start
 from reportgen.study.streaming import added
 
 
@@ -48,12 +47,12 @@ def union(parts: list[Moments], chosen: list[int] | range) -> Moments:
     return reduce(add, (parts[i] for i in chosen))
 
 
-def moments_by_part(design: Design, model: FittedModel | None) -> list[Moments]:
+def moments_by_part(design: Design, model: Start) -> list[Moments]:
     """One pass over the rows gives the moments of each part of the split."""
     return design.total(partial(_moments, model), added)
 
 
-def _moments(model: FittedModel | None, design: Design) -> list[Moments]:
+def _moments(model: Start, design: Design) -> list[Moments]:
     sums = MomentSums(design)
     for block in design.blocks():
         sums.add(block, *design.matrix(block, model))

@@ -5,8 +5,7 @@ from functools import partial, reduce
 import numpy as np
 from scipy.linalg import cho_solve, lapack
 
-from reportgen.fit.design import Design
-from reportgen.fit.fitted_model import FittedModel
+from reportgen.fit.design import Design, Start
 
 ALIASED = 1e-11  # a column with this little of its own is a copy; NIST's Filip keeps 1e-8
 WELL_APART = 3e-3  # with this much of its own in every column, Cholesky keeps ten digits
@@ -29,7 +28,7 @@ def merged(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return lapack.dtpqrt(len(first), min(PANEL, len(first)), first, second)[0]
 
 
-def exact_factor(design: Design, model: FittedModel | None, gram: np.ndarray, slots: list[int]) -> np.ndarray:
+def exact_factor(design: Design, model: Start, gram: np.ndarray, slots: list[int]) -> np.ndarray:
     """The factor of those slots and the response. `gram` is that of every slot."""
     chosen = [*slots, -1]
     gram = gram[np.ix_(chosen, chosen)]
@@ -39,7 +38,7 @@ def exact_factor(design: Design, model: FittedModel | None, gram: np.ndarray, sl
     return design.total(partial(_factor_of_rows, model, chosen), merged)
 
 
-def _factor_of_rows(model: FittedModel | None, chosen: list[int], design: Design) -> np.ndarray:
+def _factor_of_rows(model: Start, chosen: list[int], design: Design) -> np.ndarray:
     weighted = (design.matrix(block, model) for block in design.blocks())
     return reduce(merged, (triangle(x[:, chosen] * (1 if w is None else np.sqrt(w)[:, None])) for x, w in weighted))
 

@@ -5,7 +5,7 @@ import numpy as np
 from reportgen.fit.qr import cholesky, inverse_of, solve_normal
 
 ROUNDS = 25
-SETTLED = 0.02  # change in every term's effective degrees of freedom
+SETTLED = 0.05  # change in every term's effective degrees of freedom
 WEAKEST, STRONGEST = 1e-7, 1e4  # penalties, as shares of the information in a term's columns
 
 

@@ -87,12 +87,29 @@ class Basis:
 
     def factors(self, values: Values) -> list[np.ndarray]:
         """Each part's columns. Those of a smooth product are centred, so that it holds no main effect."""
-        found = [t.apply(_values_of(p, values)) for p, t in zip(self.term, self.transforms, strict=True)]
-        return [f - mean for f, mean in zip(found, self.means, strict=True)] if self._is_centred else found
+        return [self.factor(place, values) for place in range(len(self.term))]
+
+    def factor(self, place: int, values: Values) -> np.ndarray:
+        columns = self.transforms[place].apply(_values_of(self.term[place], values))
+        return columns - self.means[place] if self._is_centred else columns
 
     def apply(self, values: Values) -> np.ndarray:
         """(rows, slots)."""
         return reduce(_row_products, self.factors(values))
+
+    @staticmethod
+    def value(factors: Sequence[np.ndarray], coefficients: np.ndarray) -> np.ndarray:
+        """(rows,): the term's columns times their coefficients. A product's columns are never formed."""
+        *first, last = factors
+        if not first:
+            return last @ coefficients
+        return (reduce(_row_products, first) @ coefficients.reshape(-1, last.shape[1]) * last).sum(axis=1)
+
+    @staticmethod
+    def total(factors: Sequence[np.ndarray], weights: np.ndarray) -> np.ndarray:
+        """(slots,): the weighted sum of each of the term's columns."""
+        *first, last = factors
+        return ((reduce(_row_products, first).T * weights) @ last).ravel() if first else weights @ last
 
     def contributions(self, values: Values, coefficients: np.ndarray) -> list[np.ndarray]:
         """Each part's share of the term's value, as it moves from the average row's to each row's own."""
@@ -103,7 +120,7 @@ class Basis:
 
         def moved(parts: Sequence[int]) -> np.ndarray:
             chosen = [own[i] if i in parts else average[i] for i in range(len(own))]
-            return reduce(_row_products, chosen) @ coefficients
+            return self.value(chosen, coefficients)
 
         # The average of two opposite orders, which for a pair is Shapley's split.
         rising = [moved(range(i)) for i in range(len(own) + 1)]

@@ -103,7 +103,7 @@ class Levels(Transform):
         return np.vstack([np.eye(len(self.shares)), self.shares])[:, len(self.shares) - len(self.names) :]
 
     def apply(self, values: np.ndarray) -> np.ndarray:
-        return self._flags[values]
+        return self._flags.T.take(values, axis=1).T  # column by column, as the matrix is laid out
 
 
 @dataclass(frozen=True, eq=False)
