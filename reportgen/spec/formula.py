@@ -8,13 +8,14 @@ from typing import NoReturn
 
 from reportgen.errors import ReportgenError
 from reportgen.spec.terms import COMPARISONS, CYCLES, FUNCTIONS, Part, Term
+from reportgen.spec.transforms import LEARNERS
 from reportgen.table import Table
 
 NUMBER = re.compile(r"(\d+\.?\d*|\.\d+)(e[+-]?\d+)?")
 MAX_DEGREE = 10
 MAX_TERMS = 2_000  # the fit costs the cube of this, and no reader takes in more
 SCALES = ("", "log", "log1p", "sqrt")
-SHAPES = (*FUNCTIONS, "spline", "clip", "shrunk")
+SHAPES = (*FUNCTIONS, *sorted(set(LEARNERS) - {"", "blank", "season"}))
 
 
 @dataclass

@@ -9,6 +9,7 @@ import pandas as pd
 from reportgen.errors import ReportgenError
 from reportgen.spec import ModelSpec, Part, columns_of
 from reportgen.spec.formula import MAX_TERMS
+from reportgen.spec.formula import SHAPES
 from reportgen.spec.terms import COMPARISONS, FUNCTIONS
 from reportgen.spec.transforms import LEARNERS, Function
 from reportgen.spec.variables import as_numbers
@@ -97,7 +98,7 @@ def refuse_undefined(spec: ModelSpec, table: Table, cells: Callable[[str], pd.Se
         takes = {
             "category": ("shrunk",),
             "date": ("spline", "season", "clip"),
-            "number": ("spline", "clip", *FUNCTIONS, *COMPARISONS),
+            "number": (*(shape for shape in SHAPES if shape != "shrunk"), *COMPARISONS),
         }[kind]
         has_bad_power = part.power != 1 and (kind == "category" or (kind == "date" and part.power < 1))
         if part.function not in ("", *takes) or has_bad_power:
