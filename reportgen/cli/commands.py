@@ -1,5 +1,6 @@
 """The commands and their help."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -71,11 +72,17 @@ def report(table: TABLE, output: OUTPUTS = None, scheduler: SCHEDULER = None, *,
 @app.command(epilog=_examples("inspect sales.csv", "inspect book.xlsx --sheet 2026 --missing=-200"))
 @takes("Reading", "target")
 def inspect(table: TABLE, *, options: Options) -> None:
-    """Show how each column of a table is read."""
-    from reportgen.cli.inspection import show_table
+    """Show how each column of a table is read and, given a target, how it is taken."""
+    from reportgen.cli.inspection import show_roles, show_table
     from reportgen.table.partitions import load_or_sample
 
-    show_table(load_or_sample(table, Settings.of(table=table, **options)))
+    settings = Settings.of(table=table, **options)
+    read = load_or_sample(table, settings)
+    show_table(read)
+    if settings.target:
+        from reportgen.study import make_study
+
+        show_roles(make_study(replace(read, partitions=None), settings).roles)
 
 
 @app.command(

@@ -1,6 +1,7 @@
 """Show how a table was read."""
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 import pandas as pd
 from rich.console import Console
@@ -11,13 +12,17 @@ from reportgen.cli.terminal import say
 from reportgen.render.text import printable
 from reportgen.table import Column, Table
 
+if TYPE_CHECKING:
+    from reportgen.study import Role
+
 VALUES, PLACES = 3, 8
+USUAL_ROLES = (("predictor", "number"), ("predictor", "category"), ("target", "target"))
 
 
 def show_table(table: Table) -> None:
     source = table.source
     say(
-        f"{source.name or 'Standard input'}: {len(table.rows):,} rows, {len(table.columns):,} columns", "bold"
+        f"{source.name or 'Standard input'}: {source.rows_streamed or len(table.rows):,} rows, {len(table.columns):,} columns", "bold"
     )
     read = {"sheet": source.sheet, "encoding": source.encoding, "separator": source.separator}
     read_as = [f"{name} {value!r}" for name, value in read.items() if value]
@@ -46,6 +51,18 @@ def show_table(table: Table) -> None:
     for skipped in table.skipped:
         place = "column" if skipped.reason == "blank_columns" else "row"
         say(f"Skipped {skipped.reason.replace('_', ' ')}: {place} {_some(skipped.places)}")
+
+
+def show_roles(roles: "dict[str, Role]") -> None:
+    for name, role in roles.items():
+        if (role.role, role.reason) not in USUAL_ROLES:
+            say(f"{name}: {_taken(role)}")
+
+
+def _taken(role: "Role") -> str:
+    job = "left out" if role.role == "left_out" else f"taken as {role.role}"
+    why = ": ".join(filter(None, [role.reason.replace("_", " "), _some(list(role.others))]))
+    return job if why == role.role else f"{job} ({why})"
 
 
 def _named(column: Column) -> str:

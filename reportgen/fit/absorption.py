@@ -75,7 +75,7 @@ def plan_absorption(design: Design, moments: Moments, kept: list[int], has_unit_
     plan = Absorption(within, (1.0,) * len(moments.levels), 1.0, int(spare))
     for _ in range(3):
         weights = np.append(-solve_within(moments, plan, penalty, fixed), 1)
-        variance = 1.0 if has_unit_variance else max(weights @ fixed @ weights / spare, 1e-24 * fixed[-1, -1])
+        variance = 1.0 if has_unit_variance else max(weights @ fixed @ weights / spare, 1e-24 * moments.gram[-1, -1])
         raw = [(sums @ weights, sums[:, 0]) for sums in moments.levels]
         spreads = [between_variance(total[n > 0] / n[n > 0], variance / n[n > 0]) for total, n in raw]
         ridges = tuple(

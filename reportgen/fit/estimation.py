@@ -166,7 +166,8 @@ def _has_unit_variance(design: Design) -> bool:
 def _usual_weight(design: Design) -> float:
     """What one row's evidence counts for, where the units of the weights or of an amount are arbitrary."""
     study = design.study
-    amount = max(study.target.sd**2 / study.target.mean, 1) if design.spec.family == "poisson" else 1
+    dispersion = max(study.target.sd**2 / study.target.mean, study.target.whole) if study.target.mean else 1
+    amount = dispersion if design.spec.family == "poisson" else 1
     return amount * (1.0 if study.weights is None else float(np.mean(study.weights)))
 
 

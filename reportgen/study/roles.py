@@ -11,8 +11,9 @@ from reportgen.settings import Settings
 from reportgen.spec import ModelSpec, Part, Term, columns_of
 from reportgen.spec.formula import Formula
 from reportgen.spec.model_spec import replaced_columns
+from reportgen.spec.variables import GLANCE_ROWS, as_numbers, level_codes
 from reportgen.study.derived import Derived
-from reportgen.study.kinds import is_code, is_named_as_code, names_entities, reason_to_leave_out
+from reportgen.study.kinds import is_code, is_constant_within, is_named_as_code, names_entities, reason_to_leave_out
 from reportgen.table import Table
 
 ROWS_PER_GROUP = 1.25  # with fewer repeats, an identifier hardly links rows
@@ -105,6 +106,8 @@ class Casting:
             return group
         if self.formula.absorbed:
             return self.formula.absorbed[0]
+        if owners := [name for name in self.repeating if self.settings.refines and self._owns_target(name)]:
+            return min(owners, key=self.repeating.__getitem__)
         entities = [
             name
             for name in self.repeating
@@ -194,6 +197,12 @@ class Casting:
         return (
             self.settings.keeps_blanks and self.table.columns[name].blanks > 0 and cells.min() == cells.max()
         )
+
+    def _owns_target(self, name: str) -> bool:
+        """A store's yearly total stands on each of its rows."""
+        cells, target = self.frame[name][:GLANCE_ROWS], as_numbers(self.frame[self.target.column][:GLANCE_ROWS])
+        is_shared = cells.nunique() <= len(cells) / 2 and is_constant_within(target, level_codes(cells)[0])
+        return is_shared and name not in self.listed and names_entities(name, cells)
 
     def _is_panel_unit(self, name: str) -> bool:
         if not self.time or self.table.columns[name].is_clock or len(self.frame) < PANEL_PERIODS * self.repeating[name]:

@@ -23,9 +23,9 @@ def test_a_driver_that_acts_only_under_a_flag_has_its_terms_p_value():
     assert np.log(driver["p_value"]) == pytest.approx(np.log(report.coefficients.p_value["c:on"]))
 
 
-def test_twins_share_their_importance_and_an_idle_column_is_marked():
+def test_an_idle_column_gets_no_share_for_resembling_a_driver():
     table = sound(4000).assign(twin=lambda t: t.a + 0.6 * noise(4000), idle=noise(4000, 5))
     drivers = {d["columns"][0]: d for d in lines(table).to_dict()["drivers"]}
     assert sum(d["share"] for d in drivers.values()) == pytest.approx(1)
-    assert drivers["a"]["share"] > drivers["twin"]["share"] > drivers["b"]["share"]
+    assert drivers["a"]["share"] > drivers["b"]["share"] > 0.01 > drivers["twin"]["share"]
     assert [name for name, d in drivers.items() if d["adds_little"]] == ["twin", "idle"]
