@@ -118,6 +118,15 @@ def test_only_a_rise_that_has_ended_is_a_note(model, days, shift, options, expec
     assert shows_headline(report)
 
 
+def test_the_worst_days_of_a_general_rise_are_no_spike(model):
+    table = later(60, 1)
+    misses = np.where((table.index >= 20) & (table.index < 24), 8, np.tile([2.2, -0.5], 30))
+    assert case(model.monitor(table.assign(y=model.predict(table).prediction + misses))) in (
+        "retrain",
+        "large",
+    )
+
+
 def test_seven_periods_in_a_row_are_still_a_trigger(model):
     table = later(30, 1)
     misses = np.where(table.index >= 23, 1.4 * (-1) ** table.index, 0.5 * (-1) ** table.index)

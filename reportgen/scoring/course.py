@@ -1,7 +1,7 @@
 """Did a figure leave its usual level in some stretch of the new rows, and has that ended?"""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import Literal
@@ -17,6 +17,7 @@ RECURRING = 3  # separate rises; two can be two holidays
 LARGE_SHARE = 1 / 3  # of the rows; a rise that held more was no spike, though it has ended
 FEWEST_ROWS = 10  # in a stretch whose average miss is taken for normal
 CLEAR_FALL = 3.5  # standard errors; the search would find a smaller one at the end of any long rise
+LINGERING = 0.02  # the p-value at which the rows around a rise that is already proven count as high too
 TINY = 1e-12
 
 Case = Literal["holds", "worse", "running", "recurring", "large", "ended"]
@@ -201,6 +202,9 @@ def course_of(series: Series, needed: int) -> Course:
         return Course("recurring", Stretch(rises[0].start, rises[-1].end), len(rises))
     if not is_calm:
         return Course("running", Stretch(latest.start, count), 1)
+    if _is_only_a_peak(series, worst):
+        is_over = not _is_like(series, Stretch(0, count), latest.end, count)
+        return Course("large" if is_over else "running", Stretch(0, latest.end if is_over else count), 1)
     is_large = series.rows(worst.start, worst.end) > LARGE_SHARE * len(series.values)
     return Course("large" if is_large else "ended", worst, 1)
 
@@ -208,6 +212,14 @@ def course_of(series: Series, needed: int) -> Course:
 def runs(is_high: np.ndarray) -> list[Stretch]:
     turns = np.flatnonzero(np.diff(np.pad(is_high, 1).astype(int))).tolist()
     return [Stretch(start, end) for start, end in zip(turns[::2], turns[1::2], strict=True)]
+
+
+def _is_only_a_peak(series: Series, rise: Stretch) -> bool:
+    """Whether the other rows are high too. The worst days of a general rise are no spike."""
+    assert series.periods is not None
+    others = (series.periods < rise.start) | (series.periods >= rise.end)
+    rest = replace(series, values=series.values[others], weights=series.weights[others], periods=None)
+    return bool(rest.p_value(0, 1) < LINGERING and rest.matters(0, 1))
 
 
 def _has_ended(series: Series, rise: Stretch, needed: int) -> bool:

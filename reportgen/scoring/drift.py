@@ -117,7 +117,9 @@ def predictions(window: Window) -> list[Finding]:
         return [not_run("drift.predictions", "few_rows"), not_run("drift.mean", "few_rows")]
     status, facts = _stability(window, model.prediction_bins, predicted)
     shift = (predicted.mean() - model.prediction_mean) / (model.prediction_sd or 1)
-    error = (1 / len(predicted) + 1 / model.training.rows) ** 0.5
+    # With their own variance, one giant among the new rows cannot move the average beyond chance.
+    variance = max(predicted.std(ddof=1) / (model.prediction_sd or 1), 1) ** 2
+    error = (variance / len(predicted) + 1 / model.training.rows) ** 0.5
     is_real = abs(shift) > -special.ndtri(window.surprise / 2) * error
     moved = graded(abs(shift), SHIFT_NOTE, SHIFT_WARNING) if is_real else "passed"
     means = {"mean_before": model.prediction_mean, "mean_now": float(predicted.mean()), "shift": float(shift)}

@@ -16,9 +16,10 @@ BELL = np.pi / 2  # the mean square of normal misses over their squared mean siz
 CLEAR_GROWTH = 3  # standard errors by which misses must grow with the prediction
 MOST_GROWTH = 0.9  # share of the typical miss that may be proportional to the prediction
 REACH = 2  # times the highest prediction seen; a wilder one earns no further allowance
+CLEAR_SPELL = 3  # times the variance that so few spells show by chance, and by their refits' own errors
 SPELLS = 6  # as many as there are forecasts among the held-out rows: five folds and the test
 ASSUMED_SHARE = 0.1  # of the variance, taken as common to a date's rows where that was not measured
-SHARED_FOLDS = 0.5  # what a held-out row counts for: the folds learn from each other's rows, so miss alike
+SHARED_FOLDS = 0.5  # what a held-out row counts for where folds learn from each other, and so miss alike
 FEWEST_SPARE = 10  # rows beyond one a period, to tell a row's own variance from its period's
 
 
@@ -62,8 +63,7 @@ class Scatter:
             within *= len(means) / max(len(means) - len(long_means), 1)
             period = max(float(within - np.mean(row / sizes)), 0)
         noise = row / long_sizes + period / np.maximum(np.bincount(spell_of, minlength=len(long_means)), 1)
-        # Twice, because each refit has an error of its own, and the saved model's is allowed for apart.
-        spell = max(float(np.mean((long_means - centre) ** 2 - 2 * noise)), 0)
+        spell = max(float(np.mean((long_means - centre) ** 2 - CLEAR_SPELL * noise)), 0)
         return cls(centre, row, period, spell, whole.rows, len(means))
 
     @property
@@ -138,7 +138,8 @@ class Yardstick:
             lean = replace(lean, row=max(lean.row, 1))
         else:
             least = (BELL - 1) * loss.mean**2 - loss.period
-            loss = replace(loss, row=max(loss.row, least), rows=loss.rows * SHARED_FOLDS)
+            worth = 1 if study.split.kind == "time" else SHARED_FOLDS
+            loss = replace(loss, row=max(loss.row, least), rows=loss.rows * worth)
         if study.time and study.split.kind != "time":
             lean, loss = lean.assuming_dates(), loss.assuming_dates()
         return cls(gauge, lean, loss)
