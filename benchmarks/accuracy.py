@@ -44,13 +44,20 @@ def tables(seed: int) -> Iterator[tuple[str, pd.DataFrame, str]]:
         measured = [n for n in numbers if numbers[n].nunique() >= VALUES and numbers[n].count() >= ROWS[0]]
         if measured := [n for n in measured if not numbers[n].dropna().is_monotonic_increasing]:
             target = str(rng.choice(measured))
-            yield f"{package}/{item}", table.dropna(subset=target).sample(frac=1, random_state=seed)[:MOST_ROWS], target
+            yield (
+                f"{package}/{item}",
+                table.dropna(subset=target).sample(frac=1, random_state=seed)[:MOST_ROWS],
+                target,
+            )
 
 
 def peer(learner: object, train: pd.DataFrame, test: pd.DataFrame, target: str) -> np.ndarray:
     varying = [name for name in train if name != target and train[name].nunique() > 1]
     texts = dict.fromkeys(train[varying].select_dtypes(exclude="number"), "category")
-    levels = TargetEncoder(target_type="continuous", random_state=0), make_column_selector(dtype_include="category")
+    levels = (
+        TargetEncoder(target_type="continuous", random_state=0),
+        make_column_selector(dtype_include="category"),
+    )
     model = make_pipeline(make_column_transformer(levels, remainder="passthrough"), learner)
     return model.fit(train[varying].astype(texts), train[target]).predict(test[varying].astype(texts))
 

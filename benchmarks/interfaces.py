@@ -13,9 +13,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from inputs import COMMAND, orders, run, write_csv
+from reportgen.render.command import flag
 
 import reportgen
-from reportgen.render.command import flag
 from reportgen.settings import MODELS
 
 SIZES = {1_000: 3, 1_000_000: 1}  # rows, and the runs of which the fastest counts

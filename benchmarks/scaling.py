@@ -17,7 +17,9 @@ def main(*sizes: int) -> None:
         for millions in sorted(sizes or (1, 10, 50)):
             for seed in range(written, written := millions):
                 orders(1_000_000, numbers=18, seed=seed).to_parquet(folder / "table" / f"{seed:03}.parquet")
-            report = run(COMMAND, "report", "table", "--target", "y", "--save-model", "model.json", cwd=folder)
+            report = run(
+                COMMAND, "report", "table", "--target", "y", "--save-model", "model.json", cwd=folder
+            )
             predict = run(COMMAND, "predict", "model.json", "table", "-o", "out.parquet", cwd=folder)
             cells = [f"{seconds:.0f} s | {megabytes:,.0f} MB" for seconds, megabytes in (report, predict)]
             print(f"| {millions},000,000 | {' | '.join(cells)} |", flush=True)

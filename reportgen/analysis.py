@@ -195,4 +195,6 @@ def search_leaks(study: Study, settings: Settings) -> list[Leak]:
     leaks = find_leaks(
         frame, study.target.name, candidates, known=known, time=study.time, group=study.group, seed=study.seed
     )
-    return [confirmed(leak, study) for leak in leaks if not is_ignored(f"leakage.{leak.kind}", settings.ignore)]
+    return [
+        confirmed(leak, study) for leak in leaks if not is_ignored(f"leakage.{leak.kind}", settings.ignore)
+    ]

@@ -132,6 +132,8 @@ def test_a_killed_worker_changes_nothing(frame, tmp_path):
         distributed.LocalCluster(n_workers=2, threads_per_worker=1, dashboard_address=None) as cluster,
         distributed.Client(cluster, set_as_default=False) as client,
     ):
-        report = reportgen.analyze(source.map_partitions(fatal, meta=source._meta), scheduler=client, **options)
+        report = reportgen.analyze(
+            source.map_partitions(fatal, meta=source._meta), scheduler=client, **options
+        )
     assert (tmp_path / "killed").exists()
     pd.testing.assert_frame_equal(report.coefficients, reportgen.analyze(frame, **options).coefficients)

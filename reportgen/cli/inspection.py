@@ -22,7 +22,8 @@ USUAL_ROLES = (("predictor", "number"), ("predictor", "category"), ("target", "t
 def show_table(table: Table) -> None:
     source = table.source
     say(
-        f"{source.name or 'Standard input'}: {source.rows_streamed or len(table.rows):,} rows, {len(table.columns):,} columns", "bold"
+        f"{source.name or 'Standard input'}: {source.rows_streamed or len(table.rows):,} rows, {len(table.columns):,} columns",
+        "bold",
     )
     read = {"sheet": source.sheet, "encoding": source.encoding, "separator": source.separator}
     read_as = [f"{name} {value!r}" for name, value in read.items() if value]

@@ -124,7 +124,8 @@ class Population:
                 coefficients = model.coefficients[recipe.spans[term]]
                 factors, before = self._term_as_now(basis, coefficients)
                 columns[term] = [
-                    basis.factor(i, values) if part.column in names else factors[i] for i, part in enumerate(term)
+                    basis.factor(i, values) if part.column in names else factors[i]
+                    for i, part in enumerate(term)
                 ]
                 linear = linear + (basis.value(columns[term], coefficients) - before)
         for group in model.groups:
@@ -155,7 +156,9 @@ class Population:
         is_as_now = is_all and (model.family.is_additive or linear is self.linear)
         gradient = self._gradient_now.copy() if is_as_now else pulls @ self.matrix
         for term, new in columns.items():
-            gradient[recipe.spans[term]] = Basis.total(new if is_all else [np.where(applies[:, None], own, 0) for own in new], pulls)
+            gradient[recipe.spans[term]] = Basis.total(
+                new if is_all else [np.where(applies[:, None], own, 0) for own in new], pulls
+            )
         levels = tuple(np.bincount(values[name], pulls, len(recipe.variables[name].levels)) for name in moved)
         return Total(float(weights.sum()), float(weights @ model.mean(linear)), gradient, levels)
 
@@ -186,5 +189,9 @@ def contrast_of(fit: Fit, totals: list[tuple[Total, Total]], moves: Scenario) ->
         value, low, high = np.expm1(np.minimum([log.value, log.low, log.high], 50)).tolist()
         relative = replace(log, value=value, low=low, high=high, std_error=log.std_error * (1 + value))
     return Contrast(
-        change, relative, before.value * share, before.weight * fit.study.stands_for, (after.gradient - before.gradient) * share
+        change,
+        relative,
+        before.value * share,
+        before.weight * fit.study.stands_for,
+        (after.gradient - before.gradient) * share,
     )

@@ -75,7 +75,9 @@ def plan_absorption(design: Design, moments: Moments, kept: list[int], has_unit_
     plan = Absorption(within, (1.0,) * len(moments.levels), 1.0, int(spare))
     for _ in range(3):
         weights = np.append(-solve_within(moments, plan, penalty, fixed), 1)
-        variance = 1.0 if has_unit_variance else max(weights @ fixed @ weights / spare, 1e-24 * moments.gram[-1, -1])
+        variance = (
+            1.0 if has_unit_variance else max(weights @ fixed @ weights / spare, 1e-24 * moments.gram[-1, -1])
+        )
         raw = [(sums @ weights, sums[:, 0]) for sums in moments.levels]
         spreads = [between_variance(total[n > 0] / n[n > 0], variance / n[n > 0]) for total, n in raw]
         ridges = tuple(
@@ -122,7 +124,10 @@ def level_effects(
         if_new = cho_solve((factor, False), sums[:, :-1].T @ effects)
         # A new level is known by one row's columns, which tell less than the averages that the prior had.
         unexplained = counts[k] @ (effects**2 + found[k].variances) - if_new @ sums[:, :-1].T @ effects
-        variance, effects = max(unexplained / counts[k].sum(), found[k].variance), np.where(counts[k] > 0, effects, np.nan)
+        variance, effects = (
+            max(unexplained / counts[k].sum(), found[k].variance),
+            np.where(counts[k] > 0, effects, np.nan),
+        )
         finished.append(replace(found[k], effects=effects, variance=float(variance), if_new=if_new))
     return finished
 

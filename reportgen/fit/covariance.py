@@ -61,7 +61,11 @@ class Unit:
         study = design.study
         if self.name == "time" and study.periods is not None:
             return study.periods * self.count // dates
-        return study.groups if self.column is None and study.groups is not None else design.column(str(self.column))
+        return (
+            study.groups
+            if self.column is None and study.groups is not None
+            else design.column(str(self.column))
+        )
 
 
 @dataclass(frozen=True)
@@ -93,7 +97,11 @@ class Sandwich:
         if dates >= MIN_PERIODS and errors in ("robust", "time"):
             units.append(Unit("time", None, min(dates, MAX_PERIODS)))
         if errors in ("cluster", "time") and not units:
-            need = "a --group with several values" if errors == "cluster" else f"{MIN_PERIODS} dates in a --time column"
+            need = (
+                "a --group with several values"
+                if errors == "cluster"
+                else f"{MIN_PERIODS} dates in a --time column"
+            )
             raise ReportgenError(f"--errors {errors} needs {need}. Name one, or use --errors robust.")
         # A typed generalized model has the plain sandwich, as statsmodels and R give it.
         corrects_leverage = design.family.is_linear or design.spec.is_guarded
@@ -157,7 +165,9 @@ class Sandwich:
         codes, rows = unit.codes(design, self.dates), design.study.size
         groups = unit.count if design.study.stream else np.count_nonzero(np.bincount(codes))
         # Levels that lie within the clusters cost them nothing; the others count as terms.
-        crossed = [name for name in design.spec.absorbed if not is_constant_within(codes, design.column(name))]
+        crossed = [
+            name for name in design.spec.absorbed if not is_constant_within(codes, design.column(name))
+        ]
         terms = self.scores.edf + sum(len(design.recipe.variables[name].levels) - 1 for name in crossed)
         correction = groups / max(groups - 1, 1) * (rows - 1) / max(rows - terms, self.scores.df)
         return Covariance(correction * totals.T @ totals, max(groups - 1, 1))

@@ -104,7 +104,9 @@ class Design:
         """
         if (stream := self.study.stream) is None:
             return work(self)
-        return stream.total(self.study, partial(_on_piece, self.recipe, self.scaling, work), merge, self.spec.columns)
+        return stream.total(
+            self.study, partial(_on_piece, self.recipe, self.scaling, work), merge, self.spec.columns
+        )
 
     def take(self, rows: np.ndarray) -> "Design":
         """The same recipe on some of the rows."""
@@ -122,7 +124,11 @@ class Design:
         matrix, family = self.recipe.encode(block.values, len(block), spare=1), self.family
         linear = None
         if model is not None and not family.is_linear:
-            linear = model.linear(matrix, block.values) + block.offset if isinstance(model, FittedModel) else model[block.rows]
+            linear = (
+                model.linear(matrix, block.values) + block.offset
+                if isinstance(model, FittedModel)
+                else model[block.rows]
+            )
         response, weights = family.working(block.actual, linear)
         matrix[:, -1] = response - block.offset
         centre, scale = self.scaling

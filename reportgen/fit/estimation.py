@@ -110,14 +110,14 @@ def _one_sided_levels(design: Design) -> tuple[int, ...]:
         if len(term) == 1 and span.stop - span.start == len(levels) - 1:
             codes = design.column(term[0].column)
             is_seen = np.bincount(codes, minlength=len(levels)) > 0
-            is_one_sided = is_seen & np.any([np.bincount(codes, own, len(levels)) == 0 for own in sides], axis=0)
+            is_one_sided = is_seen & np.any(
+                [np.bincount(codes, own, len(levels)) == 0 for own in sides], axis=0
+            )
             found += (span.start + np.flatnonzero(is_one_sided[1:] | is_one_sided[0])).tolist()
     return tuple(found)
 
 
-def _step(
-    design: Design, model: Start, before: Solution | None, separated: tuple[int, ...]
-) -> Solution:
+def _step(design: Design, model: Start, before: Solution | None, separated: tuple[int, ...]) -> Solution:
     parts = moments_by_part(design, model)
     whole, slots = union(parts, range(len(parts))), design.recipe.slots
     factor = None

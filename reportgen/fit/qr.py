@@ -40,12 +40,16 @@ def exact_factor(design: Design, model: Start, gram: np.ndarray, slots: list[int
 
 def _factor_of_rows(model: Start, chosen: list[int], design: Design) -> np.ndarray:
     weighted = (design.matrix(block, model) for block in design.blocks())
-    return reduce(merged, (triangle(x[:, chosen] * (1 if w is None else np.sqrt(w)[:, None])) for x, w in weighted))
+    return reduce(
+        merged, (triangle(x[:, chosen] * (1 if w is None else np.sqrt(w)[:, None])) for x, w in weighted)
+    )
 
 
 def cholesky(gram: np.ndarray, jitter: float = JITTER, sizes: np.ndarray | None = None) -> np.ndarray:
     """The upper factor of a Gram matrix that may be singular. `sizes` are those that its rounding came from."""
-    sizes = np.maximum(np.diag(gram), np.diag(gram).mean() / 1000) + 1e-300 if sizes is None else sizes + 1e-300
+    sizes = (
+        np.maximum(np.diag(gram), np.diag(gram).mean() / 1000) + 1e-300 if sizes is None else sizes + 1e-300
+    )
     factor, failed = lapack.dpotrf(gram + np.diag(jitter * sizes))
     return cholesky(gram, 100 * jitter, sizes) if failed and jitter < 1 else factor
 

@@ -53,7 +53,13 @@ class RowPass:
         return self.over(design)[1]
 
     def over(self, design: Design) -> tuple[Rows, list[np.ndarray]]:
-        model, beta, levels, scores, (centre, scale) = self.model, self.beta, self.levels, self.scores, design.scaling
+        model, beta, levels, scores, (centre, scale) = (
+            self.model,
+            self.beta,
+            self.levels,
+            self.scores,
+            design.scaling,
+        )
         sums, rows = self.sandwich.empty(), Rows(*np.empty((4, len(design))))
         units = self.sandwich.units_of(design)
         padded = np.zeros((len(scale), len(beta) + 1))  # one product gives Q and the residuals
@@ -83,7 +89,9 @@ class RowPass:
                 # A slot's score takes the residual of its own equation. Demeaning has shrunk the within one.
                 room = np.maximum(1 - share, 1e-9)
                 each = np.where(self.within, (within * root)[:, None], (across * root)[:, None])
-                self.sandwich.add(sums, own_units, q, each, np.minimum(leverage / room, 0.5), np.maximum(room, 0.25) ** -0.5)
+                self.sandwich.add(
+                    sums, own_units, q, each, np.minimum(leverage / room, 0.5), np.maximum(room, 0.25) ** -0.5
+                )
             else:
                 self.sandwich.add(sums, own_units, q, (residuals * root)[:, None], leverage)
         return rows, sums

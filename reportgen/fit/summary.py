@@ -44,7 +44,9 @@ def _computed(fit: Fit) -> Summary:
         missed = fit.scores.variance * fit.scores.df
         total = float((fit.centred_gram if intercept else fit.whole.gram)[-1, -1])
         spread = fit.residual_sd * (fit.scores.df / rows) ** 0.5 or 1
-        likelihood = float(np.log(weights).mean() * rows - rows * (np.log(2 * np.pi) + 2 * np.log(spread) + 1)) / 2
+        likelihood = (
+            float(np.log(weights).mean() * rows - rows * (np.log(2 * np.pi) + 2 * np.log(spread) + 1)) / 2
+        )
     r_squared = 1 - missed / total if total else 1.0
     adjusted = 1 - (1 - r_squared) * (rows - intercept) / fit.scores.df
     if fit.is_exact or fit.df_model < 1:

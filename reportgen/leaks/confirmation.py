@@ -17,7 +17,9 @@ def confirmed(leak: Leak, study: Study) -> Leak:
     if not (study.stream and leak.rebuilt and leak.kind in ("formula", "copy") and leak.share >= CLOSE_SHARE):
         return leak
     tolerance = SLACK * np.quantile(_gaps(leak.rebuilt, study), 0.99 * leak.share) + 1e-9 * study.target.sd
-    held, rows = study.stream.total(study, partial(_counts, leak.rebuilt, tolerance), add, leak.rebuilt.columns)
+    held, rows = study.stream.total(
+        study, partial(_counts, leak.rebuilt, tolerance), add, leak.rebuilt.columns
+    )
     strength = strength_of(held / rows) if leak.strength == "proven" else leak.strength
     return replace(leak, share=float(held / rows), rows=int(rows), strength=strength)
 

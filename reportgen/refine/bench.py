@@ -100,7 +100,9 @@ class Bench:
         self.residuals = (self.z - self.x @ self.fit.beta[-1]) * np.sqrt(self.weights)
         # Weights that count cases, and say nothing of a row's precision, make chance gains look larger.
         squares, given = self.residuals**2 / self.weights, self.study.weights
-        self.design_effect = 1.0 if given is None else max(given @ squares / (squares.sum() * given.mean() or 1), 1)
+        self.design_effect = (
+            1.0 if given is None else max(given @ squares / (squares.sum() * given.mean() or 1), 1)
+        )
 
     @property
     def live(self) -> list[int]:
@@ -193,7 +195,11 @@ class Bench:
         self, beta: np.ndarray, new: np.ndarray | None = None, further: Groups | None = None
     ) -> np.ndarray:
         """The linear predictor of each scored row, by the fold that did not see it."""
-        new, groups, folds = self.raw[:, :0] if new is None else new, self.groups + (further or []), self.folds
+        new, groups, folds = (
+            self.raw[:, :0] if new is None else new,
+            self.groups + (further or []),
+            self.folds,
+        )
         if not groups:
             return self._unscaled(folds.fitted(beta, self.raw, new), folds.rows)
         width = self.raw.shape[1]

@@ -185,7 +185,9 @@ class Search:
             edit, terms = step.edit, self.bench.spec.terms
             if edit.kind not in ("curve", "step", "power") or not set(edit.added) <= set(terms):
                 continue
-            partners = [part for term in terms if len(term) > 1 for part in term if part.column == edit.columns[0]]
+            partners = [
+                part for term in terms if len(term) > 1 for part in term if part.column == edit.columns[0]
+            ]
             if edit.added[0][0] in partners if edit.kind == "step" else partners:
                 continue  # an interaction is read against it
             undone = self.bench.trial(replace(edit, added=edit.removed, removed=edit.added))

@@ -115,7 +115,12 @@ def alternatives(bench: Bench, number: Number, only_extremes: bool) -> list[Edit
     found.append(as_("curve", "spline"))
     levels = len(np.unique(values))
     is_year = YEARS[0] <= variable.low and variable.high <= YEARS[1]
-    if variable.whole and not is_year and own == list(old) and levels <= min(DENSE_LEVELS + 1, len(values) / ROWS_PER_LEVEL):
+    if (
+        variable.whole
+        and not is_year
+        and own == list(old)
+        and levels <= min(DENSE_LEVELS + 1, len(values) / ROWS_PER_LEVEL)
+    ):
         found.append(as_("code", ""))
     return [edit for edit in found if edit.kind == "code" or edit.added[0] not in spec.terms]
 

@@ -37,12 +37,21 @@ def write_pieces(pieces: Iterable[pd.DataFrame], path: Path) -> None:
     with replacing(path) as draft, draft.open("wb") as file:
         if kind == "jsonl":
             for rows in pieces:
-                rows.to_json(file, orient="records", lines=True, date_format="iso", double_precision=15, force_ascii=False)
+                rows.to_json(
+                    file,
+                    orient="records",
+                    lines=True,
+                    date_format="iso",
+                    double_precision=15,
+                    force_ascii=False,
+                )
         elif kind == "parquet":
             _write_parquet((_to_arrow(rows, nests=True) for rows in pieces), file)
         else:
             for place, rows in enumerate(pieces):
-                _write_delimited(_to_arrow(rows, nests=False), file, "\t" if kind == "tsv" else ",", place == 0)
+                _write_delimited(
+                    _to_arrow(rows, nests=False), file, "\t" if kind == "tsv" else ",", place == 0
+                )
 
 
 def _write_parquet(tables: Iterator[pa.Table], file: BinaryIO) -> None:

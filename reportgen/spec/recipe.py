@@ -54,7 +54,13 @@ class Basis:
 
     @classmethod
     def learn(
-        cls, term: Term, spec: ModelSpec, variables: Mapping[str, Variable], sample: Values, time: str | None, weights: np.ndarray | None = None
+        cls,
+        term: Term,
+        spec: ModelSpec,
+        variables: Mapping[str, Variable],
+        sample: Values,
+        time: str | None,
+        weights: np.ndarray | None = None,
     ) -> "Basis":
         transforms, means = [], []
         for part in term:
@@ -72,7 +78,9 @@ class Basis:
             )
             transforms.append(learn_transform(context))
             some = slice(None, None, 1 + len(values) // 2000)
-            means.append(np.average(transforms[-1].apply(values[some]), 0, None if weights is None else weights[some]))
+            means.append(
+                np.average(transforms[-1].apply(values[some]), 0, None if weights is None else weights[some])
+            )
         return cls(term, tuple(transforms), tuple(means))
 
     @cached_property

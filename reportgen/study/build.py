@@ -142,7 +142,7 @@ def _with_derived_columns(
     hidden = [
         own
         for own in hidden
-        if settings.refines or own.name in named or own.kind == "unit" and not settings.features
+        if settings.refines or own.name in named or (own.kind == "unit" and not settings.features)
     ]
     return derive(table, hidden), derived + hidden, time
 

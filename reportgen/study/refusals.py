@@ -8,9 +8,8 @@ import pandas as pd
 
 from reportgen.errors import ReportgenError
 from reportgen.spec import ModelSpec, Part, columns_of
-from reportgen.spec.formula import MAX_TERMS
-from reportgen.spec.formula import SHAPES
-from reportgen.spec.terms import COMPARISONS, FUNCTIONS
+from reportgen.spec.formula import MAX_TERMS, SHAPES
+from reportgen.spec.terms import COMPARISONS
 from reportgen.spec.transforms import LEARNERS, Function
 from reportgen.spec.variables import as_numbers
 from reportgen.study.kinds import is_constant

@@ -13,7 +13,13 @@ from reportgen.spec.formula import Formula
 from reportgen.spec.model_spec import replaced_columns
 from reportgen.spec.variables import GLANCE_ROWS, as_numbers, level_codes
 from reportgen.study.derived import Derived
-from reportgen.study.kinds import is_code, is_constant_within, is_named_as_code, names_entities, reason_to_leave_out
+from reportgen.study.kinds import (
+    is_code,
+    is_constant_within,
+    is_named_as_code,
+    names_entities,
+    reason_to_leave_out,
+)
 from reportgen.table import Table
 
 ROWS_PER_GROUP = 1.25  # with fewer repeats, an identifier hardly links rows
@@ -200,12 +206,19 @@ class Casting:
 
     def _owns_target(self, name: str) -> bool:
         """A store's yearly total stands on each of its rows."""
-        cells, target = self.frame[name][:GLANCE_ROWS], as_numbers(self.frame[self.target.column][:GLANCE_ROWS])
+        cells, target = (
+            self.frame[name][:GLANCE_ROWS],
+            as_numbers(self.frame[self.target.column][:GLANCE_ROWS]),
+        )
         is_shared = cells.nunique() <= len(cells) / 2 and is_constant_within(target, level_codes(cells)[0])
         return is_shared and name not in self.listed and names_entities(name, cells)
 
     def _is_panel_unit(self, name: str) -> bool:
-        if not self.time or self.table.columns[name].is_clock or len(self.frame) < PANEL_PERIODS * self.repeating[name]:
+        if (
+            not self.time
+            or self.table.columns[name].is_clock
+            or len(self.frame) < PANEL_PERIODS * self.repeating[name]
+        ):
             return False
         dates = self.frame[self.time].nunique()
         is_full = dates * self.repeating[name] <= 3 * len(self.frame) <= 3 * dates * self.repeating[name]

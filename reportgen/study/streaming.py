@@ -47,12 +47,16 @@ class Tally:
         blanks = np.isnan(values)
         known = values[~blanks & ((values != 0) | (variable.kind != "year"))]
         low, high, gaps = known.min(initial=np.inf), known.max(initial=-np.inf), known - variable.mean
-        return cls(Counter(), len(known), int(blanks.sum()), low, high, gaps.sum(), gaps @ gaps, is_whole(known))
+        return cls(
+            Counter(), len(known), int(blanks.sum()), low, high, gaps.sum(), gaps @ gaps, is_whole(known)
+        )
 
     def __add__(self, other: "Tally") -> "Tally":
         sums = (getattr(self, name) + getattr(other, name) for name in ("levels", "count", "blanks"))
         ends = min(self.low, other.low), max(self.high, other.high)
-        return Tally(*sums, *ends, self.total + other.total, self.squares + other.squares, self.whole and other.whole)  # type: ignore[call-arg,arg-type]
+        return Tally(
+            *sums, *ends, self.total + other.total, self.squares + other.squares, self.whole and other.whole
+        )  # type: ignore[call-arg,arg-type]
 
     def variable(self, sampled: Variable, sample: Table, view: View) -> Variable:
         if sampled.levels:
@@ -61,7 +65,9 @@ class Tally:
                 counts[level] += sum(counts.pop(spelling, 0) for spelling in spellings)
             return category_of(sampled.name, +counts, sample.frame[sampled.name].dtype, pools=view != "group")
         if max(-self.low, self.high) >= LARGEST:
-            raise ReportgenError(f"{sampled.name!r} is infinite or too large in some rows. Blank those cells.")
+            raise ReportgenError(
+                f"{sampled.name!r} is infinite or too large in some rows. Blank those cells."
+            )
         shift = self.total / self.count
         start = self.low if sampled.origin else 0.0  # days count from the earliest date of all
         return replace(
@@ -93,18 +99,32 @@ class Stream:
     weight: float = 0.0
     wanted: frozenset[str] = frozenset()  # the columns that a pass needs
 
-    def total(self, study: Study, work: Callable[[Study], T], merge: Callable[[T, T], T], names: Sequence[str]) -> T:
+    def total(
+        self, study: Study, work: Callable[[Study], T], merge: Callable[[T, T], T], names: Sequence[str]
+    ) -> T:
         """The merged results of `work` on each piece, of which it reads the columns `names`."""
         assert self.partitions is not None
         table, wanted = study.table, frozenset(_sources(study, names))
-        empty = Table(table.frame.iloc[:0], table.rows[:0], {n: replace(c, strays={}, cell_units=None) for n, c in table.columns.items()})
+        empty = Table(
+            table.frame.iloc[:0],
+            table.rows[:0],
+            {n: replace(c, strays={}, cell_units=None) for n, c in table.columns.items()},
+        )
         columns = replace(study.columns, table=empty, positions=np.zeros(0, int), _values={})
-        hollow = replace(study.take(np.arange(1)), columns=columns, stream=replace(self, partitions=None, wanted=wanted))
-        found = self.partitions.total(partial(_work_on_piece, hollow, work), partial(_merge_present, merge), None if self.select else wanted)
+        hollow = replace(
+            study.take(np.arange(1)), columns=columns, stream=replace(self, partitions=None, wanted=wanted)
+        )
+        found = self.partitions.total(
+            partial(_work_on_piece, hollow, work),
+            partial(_merge_present, merge),
+            None if self.select else wanted,
+        )
         assert found is not None  # the sample had usable rows
         return found
 
-    def parts_of(self, study: Study, numbers: np.ndarray, periods: np.ndarray | None, groups: pd.Series | None) -> np.ndarray:
+    def parts_of(
+        self, study: Study, numbers: np.ndarray, periods: np.ndarray | None, groups: pd.Series | None
+    ) -> np.ndarray:
         """Each row's part follows from its date, its group or its number, and from no other row."""
         if study.split.kind == "time" and periods is not None:
             return (np.searchsorted(self.first_periods, periods, side="right") - 1).clip(0).astype(np.int8)
@@ -123,12 +143,19 @@ def streamed(study: Study, partitions: Partitions, settings: Settings) -> Study:
         firsts = pd.Series(study.periods).groupby(study.split.parts).min().to_numpy()
     dropped = tuple(study.table.rows[study.dropped])
     stream = Stream(partitions, partitions.select, settings, partitions.readings, dropped, dates, firsts)
-    numbers, groups = study.table.rows[study.positions].to_numpy(), study.cells(study.group) if study.group else None
+    numbers, groups = (
+        study.table.rows[study.positions].to_numpy(),
+        study.cells(study.group) if study.group else None,
+    )
     parts = stream.parts_of(study, numbers, study.periods, groups)
     count = study.split.count if study.split.kind == "time" else FOLDS + 1
     if len(np.unique(parts)) < count:
-        raise ReportgenError("There are too few groups to hold whole ones out of so large a table. Use --split random.")
-    return learned_from_every_row(replace(study, split=Split(study.split.kind, parts, count, True), stream=stream), study.start)
+        raise ReportgenError(
+            "There are too few groups to hold whole ones out of so large a table. Use --split random."
+        )
+    return learned_from_every_row(
+        replace(study, split=Split(study.split.kind, parts, count, True), stream=stream), study.start
+    )
 
 
 def learned_from_every_row(study: Study, spec: ModelSpec) -> Study:
@@ -139,20 +166,28 @@ def learned_from_every_row(study: Study, spec: ModelSpec) -> Study:
     if stream is None or not (keys := [key for key in dict.fromkeys(keys) if key not in stream.learned]):
         return study
     sampled = {key: study.columns.variable(*key) for key in keys}
-    rows, weight, *tallies = stream.total(study, partial(_tallies, sampled), added, [name for name, _ in keys])
+    rows, weight, *tallies = stream.total(
+        study, partial(_tallies, sampled), added, [name for name, _ in keys]
+    )
     learned = {
         key: study.columns.with_reference(tally.variable(sampled[key], study.table, key[1]))
         for key, tally in zip(keys, tallies, strict=True)
     }
     columns = replace(study.columns, _variables=study.columns._variables | learned, _values={})
     study = replace(study, columns=columns, target=columns.variable(spec.target))
-    study = replace(study, stream=replace(stream, learned=stream.learned | set(keys), rows=rows, weight=weight))
+    study = replace(
+        study, stream=replace(stream, learned=stream.learned | set(keys), rows=rows, weight=weight)
+    )
     return replace(study, groups=study.values(study.group, "group").astype(np.intp)) if study.group else study
 
 
 def _tallies(sampled: dict[Key, Variable], piece: Study) -> list[Any]:
     weight = len(piece) if piece.weights is None else piece.weights.sum()
-    return [len(piece), float(weight), *(Tally.of(own, piece.cells(name)) for (name, _), own in sampled.items())]
+    return [
+        len(piece),
+        float(weight),
+        *(Tally.of(own, piece.cells(name)) for (name, _), own in sampled.items()),
+    ]
 
 
 def added(first: list[Any], second: list[Any]) -> list[Any]:
@@ -161,7 +196,13 @@ def added(first: list[Any], second: list[Any]) -> list[Any]:
 
 def _sources(study: Study, names: Sequence[str]) -> set[str]:
     """The table's own columns behind these, and behind those that decide a row's use and place."""
-    duties = [study.target.name, study.time, study.group, study.column_for("weights"), study.column_for("exposure")]
+    duties = [
+        study.target.name,
+        study.time,
+        study.group,
+        study.column_for("weights"),
+        study.column_for("exposure"),
+    ]
     wanted = {*names, *filter(None, duties), *(() if study.start.keeps_blanks else study.start.columns)}
     for derived in reversed(study.derived):
         wanted |= set(derived.sources) if derived.name in wanted else set()
@@ -180,19 +221,36 @@ def _work_on_piece(hollow: Study, work: Callable[[Study], T], frame: pd.DataFram
         return None
     table = derive(table, [own for own in hollow.derived if own.name in stream.wanted])
     table = with_event(table, start.target, hollow.event) if hollow.event else table
-    amounts = {job: as_numbers(table.frame[name]) for job in ("weights", "exposure") if (name := hollow.column_for(job))}
-    needed = [] if start.keeps_blanks else [n for n in start.columns if not hollow.columns.variable(n, start.view(n)).levels]
+    amounts = {
+        job: as_numbers(table.frame[name])
+        for job in ("weights", "exposure")
+        if (name := hollow.column_for(job))
+    }
+    needed = (
+        []
+        if start.keeps_blanks
+        else [n for n in start.columns if not hollow.columns.variable(n, start.view(n)).levels]
+    )
     usable = ~table.rows.isin(stream.dropped)
-    for holds in (*(table.frame[name].notna() for name in (start.target, *needed)), *(own > 0 for own in amounts.values())):
+    for holds in (
+        *(table.frame[name].notna() for name in (start.target, *needed)),
+        *(own > 0 for own in amounts.values()),
+    ):
         usable &= np.asarray(holds)
     if not len(positions := np.flatnonzero(usable)):
         return None
-    piece = replace(hollow, columns=Columns(table, positions, hollow.columns.as_typed, {}, dict(hollow.columns._variables)), positions=positions)
+    piece = replace(
+        hollow,
+        columns=Columns(table, positions, hollow.columns.as_typed, {}, dict(hollow.columns._variables)),
+        positions=positions,
+    )
     periods = None
     if hollow.time:
         when = piece.cells(hollow.time)
         periods = np.where(when.isna(), 0, np.searchsorted(stream.dates, when, side="right") - 1).clip(0)
-    parts = stream.parts_of(hollow, table.rows[positions].to_numpy(), periods, piece.cells(hollow.group) if hollow.group else None)
+    parts = stream.parts_of(
+        hollow, table.rows[positions].to_numpy(), periods, piece.cells(hollow.group) if hollow.group else None
+    )
     return work(
         replace(
             piece,
@@ -200,7 +258,11 @@ def _work_on_piece(hollow: Study, work: Callable[[Study], T], frame: pd.DataFram
             weights=amounts["weights"][positions] if "weights" in amounts else None,
             exposure=amounts["exposure"][positions] if "exposure" in amounts else None,
             periods=periods,
-            groups=piece.values(hollow.group, "group").astype(np.intp) if hollow.group and stream.learned else None,
-            split=replace(hollow.split, parts=parts, count=len(stream.first_periods) or FOLDS + 1, has_test=True),
+            groups=piece.values(hollow.group, "group").astype(np.intp)
+            if hollow.group and stream.learned
+            else None,
+            split=replace(
+                hollow.split, parts=parts, count=len(stream.first_periods) or FOLDS + 1, has_test=True
+            ),
         )
     )

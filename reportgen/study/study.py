@@ -100,7 +100,11 @@ class Study:
     @property
     def stands_for(self) -> float:
         """What turns a total over the study's own rows into one over all that it stands for."""
-        return self.stream.weight / (len(self) if self.weights is None else self.weights.sum()) if self.stream else 1
+        return (
+            self.stream.weight / (len(self) if self.weights is None else self.weights.sum())
+            if self.stream
+            else 1
+        )
 
     @cached_property
     def group_count(self) -> int:

@@ -43,8 +43,16 @@ class ParquetPiece:
         file = pq.ParquetFile(self.path)
         names = [name for name in file.schema_arrow.names if columns is None or name.strip() in columns]
         texts = [own.name for own in file.schema_arrow if pa.types.is_string(own.type) and own.name in names]
-        rows = pq.ParquetFile(self.path, read_dictionary=texts).read_row_groups(self.row_groups, names, use_threads=False)
-        frame = rows.to_pandas(ignore_metadata=True, types_mapper=_exact, split_blocks=True, self_destruct=True, use_threads=False)
+        rows = pq.ParquetFile(self.path, read_dictionary=texts).read_row_groups(
+            self.row_groups, names, use_threads=False
+        )
+        frame = rows.to_pandas(
+            ignore_metadata=True,
+            types_mapper=_exact,
+            split_blocks=True,
+            self_destruct=True,
+            use_threads=False,
+        )
         return frame.drop(columns=frame.filter(regex="^__index_level_").columns).assign(**dict(self.keys))
 
 
@@ -92,7 +100,9 @@ class Partitions:
         texts = {name for frame in frames for name, cells in frame.items() if cells.dtype == "category"}
         table = load_table(pd.concat([own.astype(dict.fromkeys(texts, "str")) for own in frames]), settings)
         checksum = hashlib.sha256(repr((self.sizes, table.source.checksum)).encode()).hexdigest()
-        source = replace(table.source, name=self.name, path=self.path, checksum=checksum, rows_streamed=self.rows)
+        source = replace(
+            table.source, name=self.name, path=self.path, checksum=checksum, rows_streamed=self.rows
+        )
         readings = [Column(c.name, c.kind, unit=c.unit, period=c.period) for c in table.columns.values()]
         known = replace(self, readings=tuple(own for own in readings if own.kind != "empty"))
         return replace(table, source=source, partitions=known if share < 1 else None)
@@ -112,13 +122,17 @@ def partitions_of(data: Any, scheduler: Any) -> Partitions | None:
     if is_dask(data):
         frame = data.reset_index() if data.index.name else data
         sizes = _computed([frame.map_partitions(len)], scheduler)[0]
-        found = Partitions(tuple(frame.to_delayed()), tuple(map(int, sizes)), len(frame.columns), None, None, scheduler)
+        found = Partitions(
+            tuple(frame.to_delayed()), tuple(map(int, sizes)), len(frame.columns), None, None, scheduler
+        )
     elif isinstance(data, str | os.PathLike) and (files := _parquet_files(path := Path(data).expanduser())):
         found = _of_parquet(path, files, scheduler)
         if path.exists() and not scheduler and found.rows * found.width <= HELD_CELLS:
             return None
     elif scheduler:
-        raise ReportgenError("A cluster needs a table that its workers can read: Parquet, or a Dask DataFrame.")
+        raise ReportgenError(
+            "A cluster needs a table that its workers can read: Parquet, or a Dask DataFrame."
+        )
     else:
         return None
     if not found.rows:
@@ -128,10 +142,16 @@ def partitions_of(data: Any, scheduler: Any) -> Partitions | None:
 
 def _parquet_files(path: Path) -> list[Path]:
     if path.is_dir():
-        found = [p for p in path.rglob("*") if not any(own.startswith((".", "_")) for own in p.relative_to(path).parts)]
+        found = [
+            p
+            for p in path.rglob("*")
+            if not any(own.startswith((".", "_")) for own in p.relative_to(path).parts)
+        ]
     else:
         found = [path] if path.exists() else [Path(name) for name in glob.glob(str(path), recursive=True)]  # noqa: PTH207
-    return sorted(file for file in found if file.suffix.lower() in (".parquet", ".parq", ".pq") and file.is_file())
+    return sorted(
+        file for file in found if file.suffix.lower() in (".parquet", ".parq", ".pq") and file.is_file()
+    )
 
 
 def _of_parquet(path: Path, files: list[Path], scheduler: Any) -> Partitions:
@@ -143,11 +163,17 @@ def _of_parquet(path: Path, files: list[Path], scheduler: Any) -> Partitions:
             metadata = pq.read_metadata(file)
         except (OSError, pa.ArrowException) as error:
             raise ReportgenError(f"Cannot read {file.name} as Parquet: {error}") from None
-        own = {name for name in metadata.schema.to_arrow_schema().names if not name.startswith("__index_level_")}
+        own = {
+            name for name in metadata.schema.to_arrow_schema().names if not name.startswith("__index_level_")
+        }
         if (names := names or own) != own:
-            raise ReportgenError(f"{file.name} differs from {files[0].name} in the column {min(names ^ own)!r}.")
+            raise ReportgenError(
+                f"{file.name} differs from {files[0].name} in the column {min(names ^ own)!r}."
+            )
         folders = file.relative_to(path).parts[:-1] if path.is_dir() else file.parts[:-1]
-        keys = tuple(tuple(unquote(folder).split("=", 1)) for folder in folders if "=" in folder and path != file)
+        keys = tuple(
+            tuple(unquote(folder).split("=", 1)) for folder in folders if "=" in folder and path != file
+        )
         rows = np.array([metadata.row_group(i).num_rows for i in range(metadata.num_row_groups)], dtype=int)
         piece_of = (np.cumsum(rows) - rows) * len(own) // PIECE_CELLS
         for piece in np.unique(piece_of):
@@ -189,7 +215,11 @@ def _merged(merge: Callable[[T, T], T], *results: T) -> T:
 
 
 def _sampled(
-    share: float, settings: Settings, select: Callable[[Table], Table] | None, readings: tuple[Column, ...], frame: pd.DataFrame
+    share: float,
+    settings: Settings,
+    select: Callable[[Table], Table] | None,
+    readings: tuple[Column, ...],
+    frame: pd.DataFrame,
 ) -> list[pd.DataFrame]:
     """Rows that are to be dropped are among them, so that they can be found."""
     numbers, named = frame.index.to_numpy(), [int(row) for row in settings.drop_rows if str(row).isdigit()]

@@ -9,8 +9,8 @@ import numpy as np
 
 from reportgen.fit import Design, Fit, FittedModel
 from reportgen.fit.moments import moments_by_part, union
-from reportgen.spec.variables import root_mean_square
 from reportgen.spec.recipe import fenced
+from reportgen.spec.variables import root_mean_square
 from reportgen.study import Study
 from reportgen.study.split import choose_split
 from reportgen.validate.miss_sums import miss_sums, with_sums
@@ -220,7 +220,9 @@ def _linear_predictions(
     return learned, unseen
 
 
-def _sums(model_of: dict[int, FittedModel], trained: FittedModel, rates: np.ndarray, design: Design) -> np.ndarray:
+def _sums(
+    model_of: dict[int, FittedModel], trained: FittedModel, rates: np.ndarray, design: Design
+) -> np.ndarray:
     study, is_chance = design.study, design.spec.family == "binomial"
     guess = rates[study.split.parts] * (1 if study.exposure is None else study.exposure)
     predictions = [*map(trained.predict, _linear_predictions(model_of, trained, design)), guess]

@@ -16,7 +16,11 @@ def miss_sums(study: Study, predicted: np.ndarray, is_chance: bool) -> np.ndarra
     predicted = np.where(is_scored, predicted, target.mean)
     centred, misses = (study.actual - target.mean) / target.sd, (study.actual - predicted) / target.sd
     losses = log_losses(study.actual, predicted) if is_chance else 0
-    columns = [is_scored, weights, *(weights * own for own in (centred, centred**2, np.abs(misses), misses**2, losses))]
+    columns = [
+        is_scored,
+        weights,
+        *(weights * own for own in (centred, centred**2, np.abs(misses), misses**2, losses)),
+    ]
     return np.array([np.bincount(study.split.parts, own, study.split.count) for own in columns])
 
 
