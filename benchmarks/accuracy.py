@@ -2,8 +2,8 @@
 
 python benchmarks/accuracy.py [TABLES [SEED]]
 
-Tables are drawn at random, and so is each one's target among its measured numbers. A quarter of the rows is held
-out. InterpretML's Explainable Boosting Machine takes part if `interpret-core` is installed.
+Tables are drawn at random, and so is each one's target among its measured numbers. A quarter of the rows is
+held out. InterpretML's Explainable Boosting Machine takes part if `interpret-core` is installed.
 """
 
 import sys
@@ -97,7 +97,8 @@ def main(count: int = 60, seed: int = 0) -> None:
     for name, ratios in found.filter(["boosting", "ebm"]).items():
         print(
             f"RMSE against {name}: geometric mean {np.exp(np.log(ratios).mean()):.2f}, median "
-            f"{ratios.median():.2f}, worst {ratios.max():.2f}; lower on {(ratios < 1).sum()} of {ratios.count()}"
+            f"{ratios.median():.2f}, worst {ratios.max():.2f}; "
+            f"lower on {(ratios < 1).sum()} of {ratios.count()}"
         )
     print(f"95% ranges hold {found.holds.mean():.1%}; median analysis {found.seconds.median():.2f} s")
 

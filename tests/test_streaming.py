@@ -109,7 +109,7 @@ def test_a_dask_table_is_predicted_lazily(frame):
 
 def test_files_that_disagree_are_refused(frame, folder):
     frame.drop(columns="ads").to_parquet(folder / "part9.parquet", index=False)
-    with pytest.raises(reportgen.ReportgenError, match="part9.parquet differs .* 'ads'"):
+    with pytest.raises(reportgen.ReportgenError, match=r"part9\.parquet differs .* 'ads'"):
         reportgen.analyze(folder / "part*.parquet", "sales")
 
 

@@ -74,7 +74,7 @@ class Standardized:
         table, weights, start = np.empty((rows, len(self.means))), np.ones(rows), 0
         for block in self.design.blocks():
             chosen, (matrix, own) = np.isin(block.parts, self.parts), self.design.matrix(block, None)
-            end = start + np.count_nonzero(chosen)
+            end = start + int(chosen.sum())
             table[start:end] = (matrix[:, [*self.slots, -1]][chosen] - self.means) / self.sds
             weights[start:end], start = 1 if own is None else own[chosen], end
         return table[:, :-1], table[:, -1], weights / weights.mean()

@@ -20,9 +20,9 @@ USUAL_ROLES = (("predictor", "number"), ("predictor", "category"), ("target", "t
 
 
 def show_table(table: Table) -> None:
-    source = table.source
+    source, rows = table.source, table.source.rows_streamed or len(table.rows)
     say(
-        f"{source.name or 'Standard input'}: {source.rows_streamed or len(table.rows):,} rows, {len(table.columns):,} columns",
+        f"{source.name or 'Standard input'}: {rows:,} rows, {len(table.columns):,} columns",
         "bold",
     )
     read = {"sheet": source.sheet, "encoding": source.encoding, "separator": source.separator}

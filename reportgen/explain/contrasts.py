@@ -108,7 +108,7 @@ class Population:
     def _moved(self, scenario: Scenario) -> tuple[np.ndarray, Factors, dict[str, np.ndarray]]:
         """The linear predictor, the terms whose columns have changed, and every column's values."""
         model, recipe, values = self.fit.model, self.fit.recipe, dict(self.block.values)
-        linear, bases = self.linear, {}
+        linear, bases = self.linear, dict[Term, Basis]()
         for move in scenario:
             values[move.column] = move.apply(values[move.column], recipe.variables[move.column])
             if move.operation == "set" and move.terms is None and estimates_key(move.column) in values:

@@ -1,6 +1,7 @@
 """The expected target along a number, and the few words that tell its shape."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Literal
 
 import numpy as np
@@ -35,11 +36,10 @@ def profile(effects: Effects, column: str, partner: tuple[float | str, Move] | N
     )
     low, high = (low, high) if low < high else (variable.low, variable.high)
     points = np.unique(values[(values >= low) & (values <= high)])
-    if (
-        len(points) > POINTS
-    ):  # halfway between even steps and quantiles, so that a crowded stretch shows its bends
+    if len(points) > POINTS:
+        # Halfway between even steps and quantiles, so that a crowded stretch shows its bends.
         points = (np.linspace(low, high, POINTS) + np.quantile(points, np.linspace(0, 1, POINTS))) / 2
-        cuts = [p.argument for t in terms for p in t if p.column == column and p.function in COMPARISONS]
+        cuts = [p.cut for t in terms for p in t if p.column == column and p.function in COMPARISONS]
         points = np.unique(
             [*points, *(np.nextafter(cut, side) for cut in cuts if low < cut < high for side in (low, high))]
         )
@@ -70,10 +70,9 @@ def profile(effects: Effects, column: str, partner: tuple[float | str, Move] | N
         if c
     ]
     x, *ys = np.array(lines).reshape(-1, 4).T
-    ys = (
-        np.clip(ys, *effects.fit.model.limits) if effects.fit.spec.family != "binomial" else np.clip(ys, 0, 1)
-    )
-    return Profile(x.tolist(), *ys.tolist(), partner_value=partner[0] if partner else None)  # type: ignore[misc]
+    limits = (0, 1) if effects.fit.spec.family == "binomial" else effects.fit.model.limits
+    middle, lower, upper = np.clip(ys, *limits).tolist()
+    return Profile(x.tolist(), middle, lower, upper, partner[0] if partner else None)
 
 
 def shape_of(effects: Effects, column: str, line: Profile) -> tuple[Shape, list[Effect]]:
@@ -88,7 +87,7 @@ def shape_of(effects: Effects, column: str, line: Profile) -> tuple[Shape, list[
             Question(
                 [Move(column, "set", b)], [Move(column, "set", a)], {"change": "span", "start": a, "end": b}
             )
-            for a, b in zip(ends, ends[1:], strict=False)
+            for a, b in pairwise(ends)
         )
         return [effect for question in questions if (effect := effects.answer(question))]
 
@@ -109,7 +108,7 @@ def shape_of(effects: Effects, column: str, line: Profile) -> tuple[Shape, list[
             above = values[COMPARISONS[part.function](values, cut)]
             found = spans(float(below.max()), float(above.min())) if len(below) and len(above) else []
             if found and abs(found[0].estimate.value) > 0.3 * height:
-                return "step", [Effect(**vars(found[0]) | {"step": cut})]
+                return "step", [replace(found[0], step=cut)]
     knee = int(np.argmax(np.abs(y - np.linspace(y[0], y[-1], len(y)))))
     if 3 <= knee < len(x) - 3 and len(found := split_at(knee)) == 2:
         before, after = abs(y[knee] - y[0]) / knee, abs(y[-1] - y[knee]) / (len(x) - 1 - knee)

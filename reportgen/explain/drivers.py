@@ -96,7 +96,7 @@ def find_drivers(effects: Effects, collinearity: Collinearity, detailed: int = D
 
 
 def _with_clarity(drivers: list[Driver], focus: str | None) -> list[Driver]:
-    """Holm's rule: the chance that any idle column is called clear stays at 5%. The focus was not searched for."""
+    """Holm's rule keeps the chance of any false driver at 5%. The focus was not searched for."""
     judged, passes = [], True
     for rank, driver in enumerate(sorted(drivers, key=lambda driver: driver.p_value or 0)):
         if driver.p_value is None:  # an exact fit
@@ -138,7 +138,7 @@ def in_detail(effects: Effects, driver: Driver) -> Driver:
 def _against_the_raw(
     effects: Effects, collinearity: Collinearity, driver: Driver, made: np.ndarray
 ) -> Driver:
-    """If a clear effect runs against the rows as they are, name the column that most of the gap comes through."""
+    """If a clear effect runs against the rows as they are, name the column that accounts for most of that."""
     fit, name, values = effects.fit, driver.columns[0], effects.population.block.values[driver.columns[0]]
     trend = None
     if len(fit.columns) < 2 or not driver.effects:

@@ -1,4 +1,4 @@
-"""Effects that a reader can picture: per round step, per level, along a curve, and at a partner's two ends."""
+"""Effects that a reader can picture: per round step, per level, along a curve, or at a partner's ends."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property

@@ -163,7 +163,7 @@ class Sandwich:
 
     def _clustered(self, design: Design, unit: Unit, totals: np.ndarray) -> Covariance:
         codes, rows = unit.codes(design, self.dates), design.study.size
-        groups = unit.count if design.study.stream else np.count_nonzero(np.bincount(codes))
+        groups = unit.count if design.study.stream else int(np.count_nonzero(np.bincount(codes)))
         # Levels that lie within the clusters cost them nothing; the others count as terms.
         crossed = [
             name for name in design.spec.absorbed if not is_constant_within(codes, design.column(name))

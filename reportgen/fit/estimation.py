@@ -89,7 +89,7 @@ def solve_design(design: Design, tolerance: float | None = None, near: Fit | Non
         before, now = now, _step(design, now.model, now, now.separated)
         kept, step = now.solver.kept, now.beta - before.beta
         length = (
-            step @ sum(part.gram for part in now.parts)[np.ix_(kept, kept)] @ step / _usual_weight(design)
+            step @ union(now.parts, range(len(now.parts))).gram[np.ix_(kept, kept)] @ step / _usual_weight(design)
         )
         moves = np.abs(step) * ranges[kept] * (now.solver.penalty == 0) * (np.array(kept) > 0)
         # A large move that hardly improves the fit heads for infinity: those slots separate the outcomes.
@@ -172,7 +172,7 @@ def _usual_weight(design: Design) -> float:
 
 
 def _ranges(design: Design) -> np.ndarray:
-    """(slots,): how far each column of `Design.matrix` reaches. A rare flag may look constant in a glimpse."""
+    """(slots,): how far each column of `Design.matrix` reaches. A rare flag may look constant here."""
     low, high = design.glimpse[1].min(axis=0), design.glimpse[1].max(axis=0)
     reach = np.where((low == 0) & (high == 1), 1, 2 * design.glimpse[1].std(axis=0))
     return np.where(reach > 0, reach, 1) / design.scaling[1][:-1]
@@ -202,7 +202,7 @@ def _scores(solution: Solution, own: Moments) -> Scores:
     edf = len(solver.kept) - (0 if shrinkage is None else float(np.trace(shrinkage)))
     df = own.rows - edf
     if plan:
-        free = np.count_nonzero(solver.penalty == 0)
+        free = int(np.count_nonzero(solver.penalty == 0))
         df = plan.spare - max(edf - free, 0)
     if df <= 0:
         raise ReportgenError(

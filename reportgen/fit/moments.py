@@ -74,7 +74,7 @@ class MomentSums:
             add_by_code(sums, block.parts.astype(np.intp) * size + block.values[name], weights_or_one, matrix)
         if len(self.sizes) > 1:
             self.cells.append(
-                np.column_stack([block.parts, weights_or_one, *map(block.values.get, self.sizes)])
+                np.column_stack([block.parts, weights_or_one, *(block.values[name] for name in self.sizes)])
             )
         if weights is not None:
             matrix *= np.sqrt(weights)[:, None]

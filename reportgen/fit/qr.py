@@ -46,7 +46,7 @@ def _factor_of_rows(model: Start, chosen: list[int], design: Design) -> np.ndarr
 
 
 def cholesky(gram: np.ndarray, jitter: float = JITTER, sizes: np.ndarray | None = None) -> np.ndarray:
-    """The upper factor of a Gram matrix that may be singular. `sizes` are those that its rounding came from."""
+    """The upper factor of a Gram matrix that may be singular. Its rounding grows with `sizes`."""
     sizes = (
         np.maximum(np.diag(gram), np.diag(gram).mean() / 1000) + 1e-300 if sizes is None else sizes + 1e-300
     )

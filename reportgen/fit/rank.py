@@ -64,7 +64,7 @@ def independent(design: Design, factor: np.ndarray, slots: list[int]) -> tuple[l
 
 
 def _priority(design: Design, index: int) -> tuple:
-    """Earlier stays: the constant, the focus, fine categories, coarse ones, numbers, the trend, products, then blanks."""
+    """Earlier stays: constant, focus, fine categories, coarse ones, numbers, trend, products, blanks."""
     slot = design.recipe.slots[index]
     if not slot.term:
         return (-1,)

@@ -20,7 +20,7 @@ def smoothing_penalty(
     penalty, smooth = np.zeros(len(gram) - 1), [slot for block in blocks for slot in block]
     if not smooth:
         return penalty
-    free, rest = np.setdiff1d(np.arange(len(penalty)), smooth), [*smooth, -1]
+    free, rest = np.setdiff1d(np.arange(len(penalty)), smooth), np.array([*smooth, -1])
     scale = np.diag(gram)[smooth]
     across = gram[np.ix_(free, rest)]
     gram = gram[np.ix_(rest, rest)] - (

@@ -76,7 +76,7 @@ class Panel:
         groups' and periods' levels, so it is judged again beside them."""
         spec = self.source.spec
         scales = dict.fromkeys([spec.scale, ""] if spec.is_guarded else [spec.scale])
-        fits = [fit for scale in scales if (fit := self.fit_like(replace(spec, scale=scale)))]  # type: ignore[arg-type]
+        fits = [fit for scale in scales if (fit := self.fit_like(replace(spec, scale=scale)))]
         return min(fits, key=_log_miss) if len(fits) > 1 else next(iter(fits), None)
 
     @cached_property

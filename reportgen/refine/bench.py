@@ -1,6 +1,7 @@
 """A model on the training folds, ready to try edits.
 
-Weights, a generalized model's working response and absorbed groups are whitened away, which leaves least squares.
+Weights, a generalized model's working response and absorbed groups are whitened away, which leaves
+least squares.
 """
 
 from dataclasses import dataclass, field, replace
@@ -112,7 +113,7 @@ class Bench:
     @property
     def spare(self) -> int:
         """The rows beyond the unpenalized coefficients."""
-        return len(self.study) - np.count_nonzero(self.penalty[self.live] == 0)
+        return len(self.study) - int(np.count_nonzero(self.penalty[self.live] == 0))
 
     @property
     def is_exact(self) -> bool:

@@ -28,7 +28,7 @@ class Influence:
 def influence_of(bench: Bench, trial: Trial) -> Influence:
     assert trial.change is not None
     fit = trial.change.fit
-    spare = bench.spare - np.count_nonzero(fit.penalty == 0)
+    spare = bench.spare - int(np.count_nonzero(fit.penalty == 0))
     return _influence(bench, trial.edit, fit.beta[-1], fit.old_variances, fit.missed, spare)
 
 

@@ -1,10 +1,12 @@
 """Penalized least squares on every fold at once, to which columns are added and from which they are removed.
 
-Each fold keeps the inverse of its normal equations. Columns come in by a Schur complement and go by a downdate,
-so a trial costs one thin matrix product. The first axis of each array has the folds, and last the fit on all rows.
+Each fold keeps the inverse of its normal equations. Columns come in by a Schur complement and go by a
+downdate, so a trial costs one thin matrix product. The first axis of each array has the folds, and last the
+fit on all rows.
 """
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -20,7 +22,7 @@ class Folds:
 
     def __init__(self, split: Split) -> None:
         ends = np.searchsorted(split.parts, np.arange(split.count + 1))
-        self.parts = [slice(a, b) for a, b in zip(ends, ends[1:], strict=False)]
+        self.parts = [slice(a, b) for a, b in pairwise(ends)]
         self.scored = [self.parts[part] for _, part in split.folds]
         self.rows = slice(self.scored[0].start, None)  # all that are scored
         self.starts = [rows.start - self.rows.start for rows in self.scored]  # of each fold among those

@@ -38,7 +38,7 @@ def recoded(study: Study, spec: ModelSpec, open_columns: list[str], named: froze
 
 
 def _shape_of_averages(values: np.ndarray, codes: np.ndarray, target: np.ndarray) -> tuple[float, float]:
-    """The shares of the true variance between values that is left between neighbours, and that a line explains."""
+    """Of the true variance between values: the share between neighbours, and that along a line."""
     counts = np.bincount(codes)
     means = np.bincount(codes, target) / counts
     spare, gaps = len(target) - len(values), means - target.mean()
@@ -56,7 +56,7 @@ def _shape_of_averages(values: np.ndarray, codes: np.ndarray, target: np.ndarray
 
 
 def absorbed_at_once(study: Study, spec: ModelSpec, open_columns: list[str]) -> list[str]:
-    """The group, categories too long for a term each, and those that would leave a number no effect of its own."""
+    """The group, long categories, and those that would leave a number no effect of its own."""
     numbers = [name for name in spec.columns if not study.columns.variable(name, spec.view(name)).levels]
 
     def should(name: str) -> bool:

@@ -82,7 +82,7 @@ def interactions(
     if not plain:
         for pair, surprise in _promise_of_cells(sides[:PAIRED_COLUMNS], residuals).items():
             promise[pair] = max(promise.get(pair, 0), surprise)
-    found = []
+    found: list[list[Edit]] = []
     for i, j in sorted(promise, key=promise.__getitem__, reverse=True):
         a, b = sorted((sides[i], sides[j]), key=lambda side: side.smooth.function != "spline")
         key, columns = frozenset([a.smooth, b.smooth]), tuple(dict.fromkeys([a.line.column, b.line.column]))

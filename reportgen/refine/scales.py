@@ -15,7 +15,7 @@ from reportgen.study import Study
 SPREAD_OUT = 0.12  # a target that varies by less of its average looks the same on any scale
 MANY_ZEROS = 0.15
 STEP_COST, SCALE_COST = 0.003, 0.005  # share of the miss that a further step, or a change of scale, must save
-# A change of scale cures what would take many interactions, so one that is this far ahead without them has won.
+# A change of scale cures what would take many interactions, so one this far ahead without them has won.
 FAR_AHEAD = 0.1
 
 

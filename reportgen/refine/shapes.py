@@ -36,7 +36,7 @@ def seasons(bench: Bench, time: str) -> list[Edit]:
 
 
 def trends(bench: Bench, time: str) -> list[Edit]:
-    """A level that wanders: beside the line, so that the future follows it, or in its place, so that it is flat."""
+    """A level that wanders: beside the line, which the future then follows, or in its place."""
     line, wandering = (Part(time),), (Part(time, "spline"),)
     if len(np.unique(bench.column(time))) < 3:
         return []

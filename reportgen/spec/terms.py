@@ -28,6 +28,10 @@ class Part:
     argument: float | str | None = None
 
     @property
+    def cut(self) -> float:
+        return float(self.argument or 0)
+
+    @property
     def is_plain(self) -> bool:
         return not self.function and self.power == 1
 

@@ -60,9 +60,8 @@ class Function(Transform):
     def apply(self, values: np.ndarray) -> np.ndarray:
         part = self.part
         if part.function in COMPARISONS:
-            return np.where(np.isnan(values), np.nan, COMPARISONS[part.function](values, part.argument))[
-                :, None
-            ]
+            holds = COMPARISONS[part.function](values, part.cut)
+            return np.where(np.isnan(values), np.nan, holds)[:, None]
         with np.errstate(all="ignore"):
             shown = FUNCTIONS[part.function](values) if part.function else values
             return (shown if part.power == 1 else shown**part.power)[:, None]

@@ -43,7 +43,7 @@ def _of_held_rows(table: Table, settings: Settings, as_typed: bool) -> Study:
     if event := event_of(table, target, settings):
         table = with_event(table, target.column, event)
     duties = {
-        table.find(name, job): Role(job, job)  # type: ignore[arg-type]
+        table.find(name, job): Role(job, job)
         for job in ("id", "weights", "exposure")
         if (name := getattr(settings, job))
     }

@@ -20,8 +20,7 @@ GAP_UNITS = {"years": 365.25, "days": 1.0, "h": 1 / 24, "min": 1 / 1440}
 
 @dataclass(frozen=True)
 class Derived:
-    """A date from its parts, each cell's unit, a flag for one item of a list, the time between two dates, or a
-    person's pseudonym."""
+    """A date from its parts, each cell's unit, an item's flag, a gap between dates, or a pseudonym."""
 
     name: str
     kind: Literal["date", "unit", "item", "gap", "pseudonym"]
@@ -93,7 +92,7 @@ def _date(table: Table, sources: list[str], derived: Derived) -> tuple[pd.Series
         dates += pd.to_timedelta(7 * (parts["week"] - 1), unit="D")
     period = next((unit for unit in ("month", "quarter", "week") if unit in parts), None)
     column = Column(derived.name, "date", int(dates.isna().sum()))
-    return dates.astype("M8[us]"), replace(column, period=None if "day" in parts else period)  # type: ignore[arg-type]
+    return dates.astype("M8[us]"), replace(column, period=None if "day" in parts else period)
 
 
 def _unit(table: Table, sources: list[str], derived: Derived) -> tuple[pd.Categorical, Column]:

@@ -56,7 +56,7 @@ class Tally:
         ends = min(self.low, other.low), max(self.high, other.high)
         return Tally(
             *sums, *ends, self.total + other.total, self.squares + other.squares, self.whole and other.whole
-        )  # type: ignore[call-arg,arg-type]
+        )  # type: ignore[call-arg]
 
     def variable(self, sampled: Variable, sample: Table, view: View) -> Variable:
         if sampled.levels:

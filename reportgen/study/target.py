@@ -72,7 +72,8 @@ def event_of(table: Table, target: Part, settings: Settings) -> Event | None:
     elif len(counts) > 2:
         shown = sorted(counts, key=lambda value: -counts[value])
         raise ReportgenError(
-            f"The target {name!r} holds text with {len(counts):,} values ({', '.join(map(repr, shown[:4]))}), "
+            f"The target {name!r} holds text with {len(counts):,} values "
+            f"({', '.join(map(repr, shown[:4]))}), "
             "and regression explains a number or a yes or no. To ask what makes some of them likely, name "
             f'those, as in --event "{shown[1]}". If some words mean a blank, name them with --missing.'
         )

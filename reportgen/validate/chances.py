@@ -30,7 +30,7 @@ def calibration(accuracy: Accuracy) -> list[Band]:
 
 
 def gains(accuracy: Accuracy) -> list[float]:
-    """The share of all events that the tenth of held-out rows with the highest chance holds, then two tenths..."""
+    """The share of all events in the tenth of held-out rows with the highest chance, in two tenths..."""
     actual, predicted, weights = _ranked(accuracy)
     ends = np.append(np.flatnonzero(np.diff(predicted)), len(actual) - 1)  # rows that tie come in together
     rows, found = (np.append(0, np.cumsum(own)[ends]) for own in (weights, weights * actual))

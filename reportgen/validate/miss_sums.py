@@ -10,7 +10,7 @@ from reportgen.validate.scores import Score, log_losses
 
 
 def miss_sums(study: Study, predicted: np.ndarray, is_chance: bool) -> np.ndarray:
-    """(7, parts): rows, weight, the target and its square, the miss's size and its square, and the log loss."""
+    """(7, parts): rows, weight, the target and its square, the miss and its square, and the log loss."""
     is_scored, target = ~np.isnan(predicted), study.target
     weights = is_scored * (1.0 if study.weights is None else study.weights)
     predicted = np.where(is_scored, predicted, target.mean)
