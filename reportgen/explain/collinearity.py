@@ -126,6 +126,9 @@ class Collinearity:
             along = step / sds[0] * sds * (centred[:, 0] @ centred) / (centred[:, 0] @ centred[:, 0] or 1)
             moves = [Move(name, "add", float(own)) for name, own in zip(columns, along, strict=True)]
             effect = self.effects.answer(Question(moves, [], {"change": "step", "step": step}))
+        p_value = fit.joint_p_value(sorted({slot for column in columns for slot in fit.slots_of(column)}))
+        if p_value and effect and effect.estimate.p_value is not None:  # one vague direction can blunt that test
+            p_value = min(2 * p_value, 2 * effect.estimate.p_value, 1)
         return Overlap(
             columns=columns,
             partners=partners,
@@ -133,7 +136,7 @@ class Collinearity:
             closest=closest,
             correlation=float(self.correlations(pair)[0, 1]) if all(map(self.is_number, pair)) else None,
             share=sum(shares[column] for column in columns),
-            p_value=fit.joint_p_value(sorted({slot for column in columns for slot in fit.slots_of(column)})),
+            p_value=p_value,
             step=step,
             effect=effect,
         )

@@ -11,7 +11,7 @@ from reportgen.fit import Estimate, Fit
 from reportgen.fit.absorption import between_variance
 from reportgen.fit.qr import solve_normal
 from reportgen.spec import Term, Variable, columns_of
-from reportgen.spec.terms import LOGS
+from reportgen.spec.terms import LOGS, is_smooth
 from reportgen.spec.transforms import CYCLE_NAMES, position_in_cycle
 from reportgen.spec.variables import OTHER, RARE_ROWS
 
@@ -117,7 +117,7 @@ class Effects:
             return [Question([Move(column, "set", 1)], [Move(column, "set", 0)], words)]
         terms, step = self.recipe.terms_with(column), round_step(variable)
         parts = [part for term in terms for part in term if part.column == column]
-        if form == "time" and any(part.function == "spline" for part in parts):
+        if form == "time" and is_smooth(tuple(parts)):
             return self._span_of_time(
                 variable, [t for t in terms if t[0].function != "season"]
             ) + self._seasons(variable, terms)

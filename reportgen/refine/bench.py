@@ -42,6 +42,7 @@ class Trial:
     wins: float = 0.0  # share of the folds that gain
     evidence: float = 0.0  # twice the log of the odds that all rows give it, less 2 for each free coefficient
     losses: np.ndarray = field(default_factory=lambda: np.zeros(0), repr=False)
+    forecasts_better: bool = True  # even when a fold's whole level counts in full
     change: Change | None = field(default=None, repr=False)
 
     @property
@@ -170,6 +171,7 @@ class Bench:
             float(wins),
             evidence,
             losses,
+            self.study.split.kind != "time" or self._losses(linear).sum() < self._losses(self.linear).sum(),
         )
 
     def accept(self, trial: Trial) -> None:
@@ -219,6 +221,10 @@ class Bench:
             starts, weights = self.folds.starts, self.weights[rows]
             levels = np.add.reduceat(weights * misses, starts) / np.add.reduceat(weights, starts)
             linear = linear + LEVEL_FORGIVEN * np.repeat(levels, np.diff([*starts, len(linear)]))
+        return self._losses(linear)
+
+    def _losses(self, linear: np.ndarray) -> np.ndarray:
+        study, rows, scale = self.study, self.folds.rows, self.design.scaling[1]
         if self.family.is_linear:  # in units that cannot underflow
             losses = ((self.family.link(study.actual[rows]) - linear) / scale[-1]) ** 2
         else:

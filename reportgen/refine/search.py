@@ -134,7 +134,7 @@ class Search:
         offered = [edit for edit in shapes.seasons(bench, time) if edit.added[0] not in bench.spec.terms]
         for cycles in (["hour"], ["weekday"], ["month", "week"]):
             self._allow([edit for edit in offered if edit.added[0][0].argument in cycles])
-        if not any(Part(time, "spline") in term for term in bench.spec.terms):
+        if not any(Part(time, shape) in term for term in bench.spec.terms for shape in shapes.TRENDS):
             self._allow(shapes.trends(bench, time))
 
     def _allow(self, alternatives: list[Edit]) -> None:
@@ -232,7 +232,7 @@ class Search:
             return False
         if trial.edit.kind == "clip":  # it guards against a few rows, so its gain never looks steady
             return trial.evidence >= CLIP_EVIDENCE
-        is_steady = trial.wins >= STEADY or self.study.split.kind != "time"
+        is_steady = (trial.wins >= STEADY and trial.forecasts_better) or self.study.split.kind != "time"
         cuts = CUTS if trial.edit.kind == "step" else 0.0
         return is_steady and trial.errors >= GAIN_ERRORS and trial.evidence >= 1 + 2 * np.log(rivals) + cuts
 

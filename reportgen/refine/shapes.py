@@ -6,7 +6,7 @@ import numpy as np
 from scipy import special
 
 from reportgen.refine.bench import Bench
-from reportgen.spec import Edit, Part
+from reportgen.spec import Edit, Part, Term
 from reportgen.spec.model_spec import EditKind
 from reportgen.spec.terms import COMPARISONS
 from reportgen.spec.transforms import CYCLE_NAMES, position_in_cycle, usual_range
@@ -19,6 +19,7 @@ SIDE_ROWS = 10  # on each side of a threshold
 AS_GOOD = 3.0  # a threshold whose chi-square is this much lower than the best one's fits as well
 MAX_DEGREE = 4
 VISIBLE = 0.002  # share of the squared miss that a pattern in the residuals must promise
+TRENDS = ("spline", "shrunk")
 # The days that a table must span before a cycle can be told from a trend.
 SPANS = {"hour": 2, "weekday": 14, "month": 500, "week": 500}
 
@@ -36,12 +37,12 @@ def seasons(bench: Bench, time: str) -> list[Edit]:
 
 
 def trends(bench: Bench, time: str) -> list[Edit]:
-    """A level that wanders: beside the line, which the future then follows, or in its place."""
-    line, wandering = (Part(time),), (Part(time, "spline"),)
+    """A level that wanders or passes: beside the line, which the future then follows, or in its place."""
+    line = (Part(time),)
     if len(np.unique(bench.column(time))) < 3:
         return []
-    instead = [Edit("trend", (time,), (wandering,), (line,))] if line in bench.spec.terms else []
-    return [Edit("trend", (time,), (wandering,)), *instead]
+    removals: list[tuple[Term, ...]] = [(), (line,)] if line in bench.spec.terms else [()]
+    return [Edit("trend", (time,), ((Part(time, shape),),), gone) for shape in TRENDS for gone in removals]
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ NEVER = "(never)"
 OWN_SLOPE_ROWS = 10  # blanks from which their rows can carry an intercept and a slope of their own
 ROWS_PER_KNOT, FEWEST_KNOTS, MOST_KNOTS = 25, 6, 20
 PERIOD_KNOTS = 40  # a panel of years gets one for each
+MEMORY = 0.04  # share of the period over which a passing level fades to a third
 PRODUCT_COLUMNS = 120
 FAR = 3  # times as far from the median as the next value; a skewed tail has no such gap
 WAVE = 0.4  # share of a column's range over which a curve is expected to keep its direction
@@ -176,7 +177,13 @@ def _plain(context: Context) -> Transform:
 
 
 def _shrunk(context: Context) -> Transform:
-    return Levels(context.variable.levels, context.variable.shares)
+    """A penalized effect for each level, or for each stretch of time. Those pass, so the future has none."""
+    if context.variable.levels:
+        return Levels(context.variable.levels, context.variable.shares)
+    knots = _period_knots(context)
+    memory = MEMORY * np.ptp(knots)
+    levels = _root(np.exp(-np.abs(knots - knots[:, None]) / memory), len(knots))
+    return Curve(np.append(knots, knots[-1] + 2 * memory), np.vstack([levels, 0 * levels[0]]), _numbered(levels))
 
 
 def _blank(context: Context) -> Transform:
@@ -215,12 +222,15 @@ def _spline(context: Context) -> Transform:
 
 def _periods(context: Context) -> Transform:
     """A level that wanders with time. Each column is one move, so the future keeps the last level."""
-    count = int(np.clip(len(context.values) // 5, FEWEST_KNOTS, PERIOD_KNOTS))
-    knots = _knots(
-        np.append(context.values, [*_ends(context, (context.values.min(), context.values.max()))]), count
-    )
+    knots = _period_knots(context)
     moves = np.tri(len(knots), len(knots) - 1, -1) * np.sqrt(np.diff(knots) / np.ptp(knots))
     return Curve(knots, moves, _numbered(moves))
+
+
+def _period_knots(context: Context) -> np.ndarray:
+    values = context.values
+    count = int(np.clip(len(values) // 5, FEWEST_KNOTS, PERIOD_KNOTS))
+    return _knots(np.append(values, _ends(context, (values.min(), values.max()))), count)
 
 
 def _season(context: Context) -> Transform:

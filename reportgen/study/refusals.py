@@ -96,8 +96,8 @@ def refuse_undefined(spec: ModelSpec, table: Table, cells: Callable[[str], pd.Se
         kind = kind if spec.view(part.column) == "own" else "category"
         takes = {
             "category": ("shrunk",),
-            "date": ("spline", "season", "clip"),
-            "number": (*(shape for shape in SHAPES if shape != "shrunk"), *COMPARISONS),
+            "date": ("spline", "shrunk", "season", "clip"),
+            "number": (*SHAPES, *COMPARISONS),
         }[kind]
         has_bad_power = part.power != 1 and (kind == "category" or (kind == "date" and part.power < 1))
         if part.function not in ("", *takes) or has_bad_power:

@@ -24,6 +24,7 @@ from reportgen.table import Table
 
 ROWS_PER_GROUP = 1.25  # with fewer repeats, an identifier hardly links rows
 MIN_GROUPS = 5  # fewer cannot fill the validation folds
+TIME_OF_DAY = r"\d\d?[:.]\d\d([:.]\d\d)?"  # it comes once a date too
 PANEL_PERIODS = 3  # rows for each level from which a category with one row a date is a panel's unit
 
 
@@ -214,11 +215,9 @@ class Casting:
         return is_shared and name not in self.listed and names_entities(name, cells)
 
     def _is_panel_unit(self, name: str) -> bool:
-        if (
-            not self.time
-            or self.table.columns[name].is_clock
-            or len(self.frame) < PANEL_PERIODS * self.repeating[name]
-        ):
+        if not self.time or len(self.frame) < PANEL_PERIODS * self.repeating[name]:
+            return False
+        if self.frame[name][:50].astype(str).str.fullmatch(TIME_OF_DAY).all():
             return False
         dates = self.frame[self.time].nunique()
         is_full = dates * self.repeating[name] <= 3 * len(self.frame) <= 3 * dates * self.repeating[name]
