@@ -13,6 +13,10 @@ WORD_BREAKS = """
 long-word { display: inline-block; max-width: 100%; overflow-wrap: break-word !important }
 """
 FOLDS = "summary { display: block }"  # paper cannot unfold, so all are open and show no arrow
+# It ignores `break-after: avoid`, so a heading takes unseen room for the first lines under it.
+HEADINGS = """
+summary, details > h3 { break-inside: avoid; padding-bottom: 90pt; margin-bottom: -87pt !important }
+"""
 MARKUP_OR_LONG_WORD = re.compile(
     r"<(style|title|svg)\b.*?</\1>|<[^>]*>|(?P<word>[^\s<\u2e80-\uffff-]{14,})", re.DOTALL
 )
@@ -70,5 +74,5 @@ class PlutoPrint:
         book = self._plutoprint.Book(**options)
         book.custom_resource_fetcher = self._fetcher
         # Without a base it prints a warning for each link within the page.
-        book.load_html(html, user_style=WORD_BREAKS + FOLDS, base_url="about:blank")
+        book.load_html(html, user_style=WORD_BREAKS + FOLDS + HEADINGS, base_url="about:blank")
         return book

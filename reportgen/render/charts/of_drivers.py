@@ -46,7 +46,7 @@ class DriverCharts(Captions):
         if kind == "interaction":
             names = [self._setting(e["partner"], e["partner_value"]) for e in effects]
             return self._gaps("levels", names, effects, column)
-        if kind == "flag":
+        if kind == "flag" or (len(driver["effects"]) == 1 and effects[0]["reference"]):
             return self._flag(effects[0], column)
         if kind != "levels":
             return None
@@ -54,7 +54,7 @@ class DriverCharts(Captions):
         effects = effects if len(effects) <= BARS else effects[: BARS // 2] + effects[-BARS // 2 :]
         count = self.words.columns[column]["level_count"] or 0
         names = [self.level(effect["level"]) for effect in effects]
-        return self._gaps("levels", names, effects, column, of=count if count > len(effects) + 1 else None)
+        return self._gaps("levels", names, effects, column, of=count if count > len(effects) >= BARS else None)
 
     def profiles(self, profiles: list[Record], column: str, partner: str | None) -> Chart:
         layers: list[Layer] = [
