@@ -70,7 +70,7 @@ def test_the_headline_and_sentences_tell_the_planted_truth():
     assert "Most of the differences in y come down to a" in text
     assert re.search(r"A rise of 1 adds (1\.9\d?|2|2\.0\d|2\.1) to y \(likely", text)
     assert re.search(r"A rise of 1 takes (0\.9\d*|1|1\.0\d) off y", text)
-    assert re.search(r"“north” is 0\.\d+ above average, “\w+” 0\.\d+ below", text)
+    assert re.search(r"“north” is 0\.\d+ above average, “\w+” is 0\.\d+ below", text)
     assert re.search(r"A rise of 1 adds 6\d% to y", first_page(made("log")))  # exp(2/4) - 1
 
 
@@ -104,7 +104,7 @@ def test_a_season_is_told_by_its_ends():
     table = sound(700, dated=True)
     table["y"] += 9 * (table.day.dt.day_of_week == 5) - 6 * (table.day.dt.day_of_week == 0)
     text = first_page(analyze(table, formula="a + season(day, weekday)"))
-    assert re.search(r"Saturday is 8\.\d+ above average, Monday 6\.\d+ below", text)
+    assert re.search(r"Saturday is 8\.\d+ above average, Monday is 6\.\d+ below", text)
 
 
 def test_a_leak_takes_over_the_page():

@@ -137,13 +137,19 @@ def test_the_languages_stay_in_step():
     english, chinese = (read_sentences(TEMPLATES / lang) for lang in ("en", "zh"))
     assert english.keys() == chinese.keys()
 
-    def facts(source):
-        names = jinja2.meta.find_undeclared_variables(environment(None).parse(source))
-        return names - {"say", "listing", "word", "own", "told_in"}, set(
-            re.findall(r"\bf\.\w+|--[a-z-]+", source)
-        )
+    def facts(sentences, key):
+        """Those that a sentence tells, itself or through the sentences that it says."""
+        source = sentences[key]
+        own = set(re.findall(r"\bf\.\w+|--[a-z-]+", source))
+        said = set(re.findall(r"say\('([\w.]+)'", source)) & sentences.keys() - {key}
+        return own.union(*(facts(sentences, other) for other in said))
 
-    assert [key for key in english if facts(english[key]) != facts(chinese[key])] == []
+    def variables(source):
+        grammar = {"say", "listing", "word", "own", "told_in", "target"}
+        return jinja2.meta.find_undeclared_variables(environment(None).parse(source)) - grammar
+
+    assert [key for key in english if facts(english, key) != facts(chinese, key)] == []
+    assert [key for key in english if variables(english[key]) != variables(chinese[key])] == []
 
 
 def test_users_text_stays_text_everywhere():

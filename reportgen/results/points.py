@@ -89,7 +89,7 @@ def _depends_on_partner(driver: Driver, is_relative: bool) -> bool:
     if len(driver.by_partner) != 2 or driver.form not in FORMS_BY_CLARITY:
         return False
     average = next((e for e in driver.effects if e.level == driver.by_partner[0].level), None)
-    if average is None or not driver.by_partner[0].estimate.is_clear:
+    if average is None or average.level in (BLANK, OTHER) or not driver.by_partner[0].estimate.is_clear:
         return False
     first, second, middle = (
         (e.relative if is_relative and e.relative else e.estimate).value

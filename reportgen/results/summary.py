@@ -118,7 +118,9 @@ def _headline(analysis: Analysis, leading: list[Point], r2: float) -> tuple[Head
         longer = named + point.columns
         is_long = len(longer) > HEADLINE_NAMES or len("".join(longer)) > HEADLINE_LETTERS
         is_needed = share * r2 <= 0.5 < r2 * sum(p.share for p in leading[:HEADLINE_NAMES])
-        if named and (is_long or not (is_needed or point.share >= RIVAL * leading[0].share)):
+        if named and (
+            is_long or point.is_borderline or not (is_needed or point.share >= RIVAL * leading[0].share)
+        ):
             break
         named, share = longer, share + point.share
     if share * r2 > 0.5 and not evidence.honest.is_chance:

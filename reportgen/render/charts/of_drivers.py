@@ -54,7 +54,9 @@ class DriverCharts(Captions):
         effects = effects if len(effects) <= BARS else effects[: BARS // 2] + effects[-BARS // 2 :]
         count = self.words.columns[column]["level_count"] or 0
         names = [self.level(effect["level"]) for effect in effects]
-        return self._gaps("levels", names, effects, column, of=count if count > len(effects) >= BARS else None)
+        return self._gaps(
+            "levels", names, effects, column, of=count if count > len(effects) >= BARS else None
+        )
 
     def profiles(self, profiles: list[Record], column: str, partner: str | None) -> Chart:
         layers: list[Layer] = [
@@ -112,7 +114,9 @@ class DriverCharts(Captions):
 
     def _along(self, key: str, layers: list[Layer], column: str, **facts: Any) -> Chart:
         chart = self.chart(key, layers, "small", x=column, y=self.target, **facts)
-        return replace(chart, y_unit="%") if self.is_chance else chart
+        return (
+            replace(chart, y_label=self.words.text("chart.flag.x"), y_unit="%") if self.is_chance else chart
+        )
 
     def _season(self, effects: list[Record], column: str) -> Chart:
         cycle = effects[0]["cycle"]
