@@ -29,7 +29,7 @@ def _trimmed(text: str) -> str:
     return text.rstrip("0").rstrip(".") if "." in text else text
 
 
-def digits_within(value: float, low: float, high: float, least: int = 3) -> int:
+def digits_within(value: float, low: float, high: float, *, least: int = 3) -> int:
     """Enough digits to tell the ends of a range apart, and no false precision for a wide one."""
     size, width = max(abs(value), 1e-300), high - low
     needed = math.floor(math.log10(size)) - math.floor(math.log10(width)) + 1 if width > 0 else least

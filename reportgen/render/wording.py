@@ -181,7 +181,7 @@ class Words:
         figures = self._figures(estimate, is_relative)
         unit = "%" if is_relative else self._unit_of_change(self.target)
         least = 2 if is_relative or self.told_in == "chance" else 3
-        digits = numbers.digits_within(figures[0], figures[1], figures[2], least)
+        digits = numbers.digits_within(*figures, least=least)
         bare, up = [numbers.number(abs(figure), digits) for figure in figures], figures[0] > 0
         size, low, high = (numbers.with_unit(figure, unit) for figure in bare)
         near = numbers.with_unit(bare[1 if up else 2], unit if unit and numbers.is_symbol(unit) else None)
