@@ -45,8 +45,8 @@ def show_table(table: Table) -> None:
     for column in table.columns.values():
         for remark in _remarks(column):
             say(f"{column.name}: {remark}")
-        for cell, rows in list(column.strays.items())[:PLACES]:
-            say(f"! {column.name}: {cell!r} is read as a blank in row {_some(rows)}", "yellow")
+        for cell, places in list(column.strays.items())[:PLACES]:
+            say(f"! {column.name}: {cell!r} is read as a blank in row {_some(places)}", "yellow")
         if column.order_assumed:
             say(f"! {column.name}: both day orders fit; --day-first or --no-day-first settles it", "yellow")
     for skipped in table.skipped:

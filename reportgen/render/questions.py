@@ -51,7 +51,7 @@ class Answers:
     def in_total(self, scenario: Record) -> dict[str, Any]:
         """A total of chances is a count of cases, and no percentage."""
         figures = _rounded_alike(*(scenario[key] for key in ("total", "total_low", "total_high")))
-        digits = numbers.digits_within(*figures)
+        digits = numbers.digits_within(figures[0], figures[1], figures[2])
         texts = (_sign(figure) + self.words.amount(abs(figure), digits=digits) for figure in figures)
         return dict(zip(("signed", "least", "most"), texts, strict=True))
 
