@@ -2,10 +2,13 @@
 
 import os
 import signal
+from decimal import Decimal
 
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from typer.testing import CliRunner
 
@@ -105,6 +108,43 @@ def test_a_dask_table_is_predicted_lazily(frame):
     lazy = model.predict(dd.from_pandas(frame, 3))
     assert lazy.npartitions == 3
     np.testing.assert_allclose(lazy.compute().prediction_high, model.predict(frame).prediction_high)
+
+
+def test_scenarios_and_the_focus_cover_every_row(frame):
+    options = {"formula": "sales ~ price*region + ads", "focus": "price", "group": "none"}
+    streamed, held = (reportgen.analyze(data, **options) for data in (dd.from_pandas(frame, 4), frame))
+    assert streamed.results.focus.standing == held.results.focus.standing
+    for asked in ({"where": "region == west"}, {"by": "visits"}):
+        ours, theirs = (report.what_if({"price": "+5%"}, **asked) for report in (streamed, held))
+        assert (ours.rows, ours.total, ours.total_low) == pytest.approx(
+            (theirs.rows, theirs.total, theirs.total_low)
+        )
+
+
+def test_one_bad_value_anywhere_is_refused_as_in_memory(frame):
+    table = frame.assign(ads=frame.ads.mask(frame.index == 7_777, 0))
+    with pytest.raises(reportgen.ReportgenError, match=r"log\(ads\)"):
+        reportgen.analyze(dd.from_pandas(table, 4), formula="sales ~ log(ads)")
+
+
+def test_a_rare_value_of_the_target_keeps_its_rows(frame):
+    table = frame.assign(bought=frame.bought.mask(frame.index.isin([7_777, 7_778]), "later"))
+    report = reportgen.analyze(dd.from_pandas(table, 4), "bought", event="yes", features="price")
+    assert report.results.data.rows_used == ROWS
+
+
+def test_files_may_order_their_columns_differently(frame, tmp_path):
+    table = frame[["price", "ads"]][:4].assign(fee=[Decimal("1.50")] * 2 + [Decimal("12345.50")] * 2)
+    schema = pa.schema({"price": pa.float64(), "ads": pa.float64(), "fee": pa.decimal128(12, 2)})
+    whole = pa.Table.from_pandas(table, schema, preserve_index=False)
+    pq.write_table(whole[:2], tmp_path / "a1.parquet")
+    pq.write_table(whole[2:].select(["fee", "ads", "price"]), tmp_path / "a2.parquet")
+    reportgen.analyze(frame, formula="sales ~ price + ads").model.save(tmp_path / "m.json")
+    out = tmp_path / "out.parquet"
+    CliRunner().invoke(
+        app, ["predict", str(tmp_path / "m.json"), str(tmp_path / "a*.parquet"), "-o", str(out)]
+    )
+    assert pq.read_table(out).select(schema.names).to_pylist() == whole.to_pylist()
 
 
 def test_files_that_disagree_are_refused(frame, folder):

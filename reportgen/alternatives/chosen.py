@@ -37,16 +37,13 @@ def choose(name: str, fit: Fit, accuracy: Accuracy, straight: ModelSpec, setting
             "or absorb(). Leave --model out."
         )
     study = fit.study
-    if name == "gradient":
-        method = gradient(settings)
-    elif training := training_lines(study, straight):
-        method = TUNERS[name](training)
-    else:
+    if name != "gradient" and not training_lines(study, straight):
         raise ReportgenError(
             f"The training rows are too few or too alike to tune --model {name}. Use --model ols."
         )
     base = fit if fit.spec == straight else fit_model(study, straight, "hc3")
     lines = Lines(base.design)
+    method = gradient(settings) if name == "gradient" else TUNERS[name](lines)
     whole = lines.problem(range(study.split.count))
     model, descent = descend(whole, settings) if name == "gradient" else (method.solve(whole), None)
     residuals = np.empty(len(study))

@@ -5,7 +5,7 @@ import numpy as np
 from reportgen.alternatives.method import Lines, Method, Standardized
 from reportgen.fit import FittedModel
 
-EPSILON = 1.35  # keeps 95% of OLS's precision when the misses follow a bell curve
+EPSILON = 1.35  # misses beyond this many times their scale are clipped, as in scikit-learn
 MOST_STEPS, SETTLED = 200, 1e-4
 QUICK_STEPS = 12  # enough for a fold, whose model is only scored
 
@@ -22,8 +22,7 @@ def _solve(problem: Standardized) -> FittedModel:
         return problem.model(weights)
     x, y, row_weights = problem.rows()
     variances, axes, _ = problem.components
-    split = problem.design.study.split
-    for _ in range(MOST_STEPS if split.has_test and len(problem.parts) == split.count else QUICK_STEPS):
+    for _ in range(MOST_STEPS if problem.is_final else QUICK_STEPS):
         misses = y - x @ weights - offset
         clipped = np.clip(misses, -EPSILON * scale, EPSILON * scale)
         scale = float(np.sqrt(row_weights @ clipped**2 / len(y)))

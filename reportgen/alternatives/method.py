@@ -52,6 +52,12 @@ class Standardized:
         correlation = covariance[np.ix_(columns, columns)] / np.outer(self.sds, self.sds)
         self.gram, self.pull = correlation[:-1, :-1], correlation[:-1, -1]
 
+    @property
+    def is_final(self) -> bool:
+        """The model that may be saved, and not one that is only scored."""
+        study = self.design.study
+        return len(self.parts) == study.split.count and len(study) == len(study.columns.positions)
+
     @cached_property
     def components(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Each principal component's variance, axis and covariance with the target, the largest first."""

@@ -80,5 +80,4 @@ def _walk(name: str, problem: Standardized, stops: np.ndarray, effort: tuple[int
 
 
 def _solve(name: str, stop: np.ndarray, problem: Standardized) -> FittedModel:
-    is_final = len(problem.parts) == problem.design.study.split.count and problem.design.study.split.has_test
-    return problem.model(_walk(name, problem, stop, FINE if is_final else ROUGH)[:, 0])
+    return problem.model(_walk(name, problem, stop, FINE if problem.is_final else ROUGH)[:, 0])

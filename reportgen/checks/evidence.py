@@ -86,7 +86,7 @@ class Evidence:
         """None if no conclusion could be different."""
         if not len(self.pulling) or not could_matter(self.fit, self.pulling):
             return None
-        fit = self.refit(self.fit.design.take(np.delete(np.arange(len(self.study)), self.pulling)))
+        fit = self.refit(self.fit.design.without(self.pulling))
         return replace(self, fit=fit)
 
     @cached_property

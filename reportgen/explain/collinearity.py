@@ -77,11 +77,6 @@ class Collinearity:
     def is_number(self, column: str) -> bool:
         return column in self.slots and self.fit.recipe.variables[column].kind in ("number", "date")
 
-    def is_line(self, column: str) -> bool:
-        """Whether one slope tells the column's whole effect."""
-        terms = self.fit.recipe.terms_with(column)
-        return self.is_number(column) and len(terms) == 1 and len(self.fit.recipe.positions(terms)) == 1
-
     def vif_without(self, columns: list[str]) -> dict[str, float]:
         return self._measure([name for name in self.slots if name not in columns])[0]
 
@@ -127,7 +122,9 @@ class Collinearity:
             moves = [Move(name, "add", float(own)) for name, own in zip(columns, along, strict=True)]
             effect = self.effects.answer(Question(moves, [], {"change": "step", "step": step}))
         p_value = fit.joint_p_value(sorted({slot for column in columns for slot in fit.slots_of(column)}))
-        if p_value and effect and effect.estimate.p_value is not None:  # one vague direction can blunt that test
+        if (
+            p_value and effect and effect.estimate.p_value is not None
+        ):  # one vague direction can blunt that test
             p_value = min(2 * p_value, 2 * effect.estimate.p_value, 1)
         return Overlap(
             columns=columns,

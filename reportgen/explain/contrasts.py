@@ -8,10 +8,10 @@ from typing import Literal
 
 import numpy as np
 
-from reportgen.fit import Block, Estimate, Fit
+from reportgen.fit import Block, Estimate, Fit, FittedModel
 from reportgen.spec import Term, Variable
 from reportgen.spec.recipe import Basis, estimates_key
-from reportgen.spec.variables import BLANK, OTHER
+from reportgen.spec.variables import BLANK, OTHER, root_mean_square
 
 Operation = Literal["set", "add", "scale", "cap", "floor"]
 OPERATIONS = {"add": np.add, "scale": np.multiply, "cap": np.minimum, "floor": np.maximum}
@@ -52,6 +52,7 @@ class Total:
     value: float
     gradient: np.ndarray  # (slots,)
     level_gradients: tuple[np.ndarray, ...]  # (levels,) for each absorbed column that a scenario moves
+    rows: tuple[np.ndarray, np.ndarray] | None = None  # of one block: each row's part in `weight` and `value`
 
     def __add__(self, other: "Total") -> "Total":
         levels = tuple(map(add, self.level_gradients, other.level_gradients))
@@ -71,23 +72,14 @@ class Contrast:
     gradient: np.ndarray  # (slots,) of `change`
 
 
-class Population:
-    """Rows that effects are averaged over, encoded once."""
+class Encoded:
+    """Some rows under a model, ready to be changed."""
 
-    def __init__(self, fit: Fit, block: Block) -> None:
-        self.fit, self.block, self.matrix = fit, block, fit.design.encode(block)
-        self.linear = fit.model.linear(self.matrix, block.values) + block.offset
+    def __init__(self, model: FittedModel, block: Block) -> None:
+        self.model, self.block, self.matrix = model, block, model.recipe.encode(block.values, len(block))
+        self.linear = model.linear(self.matrix, block.values) + block.offset
         self.weights = np.ones(len(block)) if block.weights is None else block.weights
         self._as_now: dict[Term, tuple[list[np.ndarray], np.ndarray]] = {}
-
-    @classmethod
-    def of(cls, fit: Fit, rows: np.ndarray) -> "Population":
-        return cls(fit, fit.design.block(rows))
-
-    def contrast(
-        self, after: Scenario, before: Scenario = (), rows: np.ndarray | None = None
-    ) -> Contrast | None:
-        return contrast_of(self.fit, [self.totals(after, before, rows)], [*after, *before])
 
     def totals(
         self, after: Scenario, before: Scenario, rows: np.ndarray | None = None
@@ -97,17 +89,19 @@ class Population:
         for move in (move for move in (*after, *before) if move.operation != "set"):
             if (key := estimates_key(move.column)) in self.block.values:
                 applies &= np.isnan(self.block.values[key])  # a blank stays blank
-            if self.fit.recipe.variables[move.column].kind == "year":
+            if self.model.recipe.variables[move.column].kind == "year":
                 applies &= self.block.values[move.column] != 0
         worlds = [self._moved(scenario) for scenario in (after, before)]
         applies &= np.isfinite(worlds[0][0] + worlds[1][0])
-        moved = [name for name in self.fit.spec.absorbed if any(m.column == name for m in (*after, *before))]
+        moved = [
+            name for name in self.model.spec.absorbed if any(m.column == name for m in (*after, *before))
+        ]
         new, old = (self._total(*world, applies, moved) for world in worlds)
         return new, old
 
     def _moved(self, scenario: Scenario) -> tuple[np.ndarray, Factors, dict[str, np.ndarray]]:
         """The linear predictor, the terms whose columns have changed, and every column's values."""
-        model, recipe, values = self.fit.model, self.fit.recipe, dict(self.block.values)
+        model, recipe, values = self.model, self.model.recipe, dict(self.block.values)
         linear, bases = self.linear, dict[Term, Basis]()
         for move in scenario:
             values[move.column] = move.apply(values[move.column], recipe.variables[move.column])
@@ -135,7 +129,7 @@ class Population:
 
     def _term_as_now(self, basis: Basis, coefficients: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
         if basis.term not in self._as_now:
-            span = self.fit.recipe.spans[basis.term]
+            span = self.model.recipe.spans[basis.term]
             factors = basis.factors(self.block.values) if len(basis.term) > 1 else [self.matrix[:, span]]
             self._as_now[basis.term] = factors, basis.value(factors, coefficients)
         return self._as_now[basis.term]
@@ -148,7 +142,7 @@ class Population:
         applies: np.ndarray,
         moved: list[str],
     ) -> Total:
-        model, recipe, is_all = self.fit.model, self.fit.recipe, applies.all()
+        model, recipe, is_all = self.model, self.model.recipe, applies.all()
         weights, linear = (
             (self.weights, linear) if is_all else (self.weights * applies, np.where(applies, linear, 0))
         )
@@ -160,15 +154,40 @@ class Population:
                 new if is_all else [np.where(applies[:, None], own, 0) for own in new], pulls
             )
         levels = tuple(np.bincount(values[name], pulls, len(recipe.variables[name].levels)) for name in moved)
-        return Total(float(weights.sum()), float(weights @ model.mean(linear)), gradient, levels)
+        each = weights * model.mean(linear)
+        return Total(float(weights.sum()), float(each.sum()), gradient, levels, (weights, each))
 
     @cached_property
     def _gradient_now(self) -> np.ndarray:
-        model = self.fit.model
+        model = self.model
         return (self.weights * model.family.slope(self.linear, model.correction)) @ self.matrix
 
 
-def contrast_of(fit: Fit, totals: list[tuple[Total, Total]], moves: Scenario) -> Contrast | None:
+class Population(Encoded):
+    """Rows that effects are averaged over."""
+
+    def __init__(self, fit: Fit, block: Block) -> None:
+        super().__init__(fit.model, block)
+        self.fit = fit
+
+    @classmethod
+    def of(cls, fit: Fit, rows: np.ndarray) -> "Population":
+        return cls(fit, fit.design.block(rows))
+
+    def contrast(
+        self, after: Scenario, before: Scenario = (), rows: np.ndarray | None = None
+    ) -> Contrast | None:
+        (new, old), error = self.totals(after, before, rows), 0.0
+        if new.weight and (unseen := 1 - len(self.block) / self.fit.study.size) > 0 and new.rows and old.rows:
+            # These rows are a sample, so their average is itself a little off.
+            gaps = new.rows[1] - old.rows[1] - new.rows[0] * (new.value - old.value) / new.weight
+            error = root_mean_square(gaps) * (len(gaps) * unseen) ** 0.5
+        return contrast_of(self.fit, [(new, old)], [*after, *before], error)
+
+
+def contrast_of(
+    fit: Fit, totals: list[tuple[Total, Total]], moves: Scenario, sampling_error: float = 0.0
+) -> Contrast | None:
     """From each block's totals after and before the `moves`. None if they apply to no row."""
     after, before = (reduce(add, side) for side in zip(*totals, strict=True))
     if not before.weight:
@@ -180,7 +199,9 @@ def contrast_of(fit: Fit, totals: list[tuple[Total, Total]], moves: Scenario) ->
         pairs = zip(groups, after.level_gradients, before.level_gradients, strict=True)
         levels = sum(float(group.variances @ (new * a - old * b) ** 2) for group, a, b in pairs)
         gradient = new * after.gradient - old * before.gradient
-        return fit.estimates(gradient[None], np.array([value]), further_error=levels**0.5)[0]
+        return fit.estimates(
+            gradient[None], np.array([value]), further_error=np.hypot(levels**0.5, new * sampling_error)
+        )[0]
 
     share = 1 / before.weight
     change, relative = estimate((after.value - before.value) * share, share, share), None
@@ -192,6 +213,6 @@ def contrast_of(fit: Fit, totals: list[tuple[Total, Total]], moves: Scenario) ->
         change,
         relative,
         before.value * share,
-        before.weight * fit.study.stands_for,
+        before.weight,
         (after.gradient - before.gradient) * share,
     )

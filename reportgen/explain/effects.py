@@ -13,11 +13,12 @@ from reportgen.fit.qr import solve_normal
 from reportgen.spec import Term, Variable, columns_of
 from reportgen.spec.terms import LOGS, is_smooth
 from reportgen.spec.transforms import CYCLE_NAMES, position_in_cycle
-from reportgen.spec.variables import OTHER, RARE_ROWS
+from reportgen.spec.variables import OTHER, RARE_ROWS, UNSEEN
 
 PERCENT_STEP = 10
 THIN_ROWS = 600  # enough to average a chart's many points over
 MANY_LEVELS = 10  # from here the highest and lowest level are partly luck, and are shrunken
+MOST_ON_ALL_ROWS = 100  # effects of one column
 NAMED_LEVELS = 4  # of an absorbed column, at each end
 PARTNER_LEVELS = 8
 
@@ -87,10 +88,9 @@ class Effects:
         """A number's average slope, a flag's effect, or each level's from the highest to the lowest."""
         form, questions = self.form(column), self.questions(column)
         is_long = len(questions) > MANY_LEVELS
+        is_exact = all(question.before for question in questions) and self._is_plain(column)
         population = (
-            self.thin
-            if is_long and len(self.recipe.terms_with(column)) < 2 and self.fit.model.family.is_additive
-            else self.population
+            self.thin if is_long and (is_exact or len(questions) > MOST_ON_ALL_ROWS) else self.population
         )
         effects = [effect for question in questions if (effect := self.answer(question, population))]
         if form != "levels":
@@ -98,6 +98,10 @@ class Effects:
         if len(effects) >= MANY_LEVELS and column not in (*self.fit.spec.absorbed, self.study.focus):
             effects = _shrunken(effects)
         return sorted(effects, key=lambda effect: -effect.estimate.value)
+
+    def _is_plain(self, column: str) -> bool:
+        """Whether its effect is the same amount in every row."""
+        return len(self.recipe.terms_with(column)) < 2 and self.fit.model.family.is_additive
 
     def answer(
         self, question: Question, population: Population | None = None, given: Scenario = ()
@@ -210,6 +214,13 @@ class Effects:
         if len(levels) == 2:
             reference, codes = 0, [1]
         before = [] if reference is None else [Move(name, "set", reference)]
+        if (
+            reference is None
+            and self._is_plain(name)
+            and self.study.weights is None
+            and name not in self.fit.spec.absorbed
+        ):
+            before = [Move(name, "set", UNSEEN)]  # the exact average of the levels, which no sample gives
         base = (
             np.average(self.study.actual, weights=self.study.weights) if reference is None else raw[reference]
         )
@@ -252,11 +263,9 @@ class Effects:
         return sorted(np.flatnonzero(classes == best).tolist(), key=lambda i: -variable.shares[i])
 
     def _raw_averages(self, codes: np.ndarray, count: int) -> list[float]:
-        weights = np.ones(len(codes)) if self.study.weights is None else self.study.weights
+        actual, weights = self.study.rates
         sizes = np.bincount(codes, weights, count)
-        return (
-            np.bincount(codes, weights * self.study.actual, count) / np.where(sizes > 0, sizes, np.nan)
-        ).tolist()
+        return (np.bincount(codes, weights * actual, count) / np.where(sizes > 0, sizes, np.nan)).tolist()
 
     def _span_of_time(self, variable: Variable, trend: list[Term]) -> list[Question]:
         first, last = (Move(variable.name, "set", day, trend) for day in (variable.low, variable.high))

@@ -3,20 +3,23 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from reportgen.errors import ReportgenError, nearest
-from reportgen.explain.contrasts import Contrast, Move, Operation, Population, contrast_of
-from reportgen.fit import Fit
+from reportgen.explain.contrasts import Contrast, Encoded, Move, Operation, Total, contrast_of
+from reportgen.fit import Design, Fit, FittedModel
 from reportgen.spec.variables import UNSEEN, as_levels
 from reportgen.table.text import spell
 
 SIGN = re.compile(r"(<=|>=|[-+*/=]|)\s*(.*)", re.DOTALL)
 NUMBER = re.compile(r"[$€£¥₹]?(-?(?:\d[\d,]*\.?\d*|\.\d+)(?:e[+-]?\d+)?)\s*(%?)", re.IGNORECASE)
-YES_NO = {"yes": "1", "true": "1", "no": "0", "false": "0"}
+YES_NO = dict.fromkeys(["yes", "true", "y", "1", "是"], "1") | dict.fromkeys(
+    ["no", "false", "n", "0", "否"], "0"
+)
 LARGEST = 1e100  # the squares in a range overflow not far beyond
 OPERATORS: dict[str, Operation] = {
     "+": "add",
@@ -28,6 +31,7 @@ OPERATORS: dict[str, Operation] = {
     "=": "set",
     "": "set",
 }
+Totals = dict[str, tuple[Total, Total]]  # of each segment, after and before
 FIGURES = ("change", "low", "high", "total", "total_low", "total_high", "rows")
 
 
@@ -70,33 +74,44 @@ def what_if(
     fit: Fit,
     changes: Mapping[str, Any],
     against: Mapping[str, Any] | None = None,
-    rows: np.ndarray | None = None,
+    design: Design | None = None,
     by: str | None = None,
 ) -> Outcome:
-    """`rows` marks the study's rows that the changes apply to."""
+    """`design` has the rows that the changes apply to, if not all."""
     after, before = read_moves(fit, changes), read_moves(fit, against or {})
     if not after:
         raise ReportgenError('Name a change, as in what_if({"price": "+5%"}).')
-    rows = np.ones(len(fit.study), dtype=bool) if rows is None else rows
     by = by and fit.study.table.find(by, "by")
-    codes, names = as_levels(fit.study.cells(by)) if by else (np.zeros(len(rows), int), [""])
-    totals: dict[int, list] = {}
-    for block in fit.design.blocks():
-        population, chosen, own = Population(fit, block), rows[block.rows], codes[block.rows]
-        for code in np.unique(own[chosen]).tolist():
-            totals.setdefault(code, []).append(population.totals(after, before, chosen & (own == code)))
-    whole = (
-        contrast_of(fit, [pair for own in totals.values() for pair in own], after + before)
-        if totals
-        else None
-    )
-    if whole is None:
+    design = fit.design if design is None else design
+    totals = design.total(partial(_totals, fit.model, after, before, by), _merged, [by] if by else [])
+    if not totals or (whole := contrast_of(fit, list(totals.values()), after + before)) is None:
         raise ReportgenError("That change applies to no row, or leads to values that the model cannot take.")
     if not by:
         return Outcome.of(whole)
-    segments = {names[code]: contrast_of(fit, totals[code], after + before) for code in sorted(totals)}
+    order = dict.fromkeys([*as_levels(fit.study.cells(by))[1], *totals])
+    segments = {name: contrast_of(fit, [totals[name]], after + before) for name in order if name in totals}
     lines = {name: vars(Outcome.of(contrast)) for name, contrast in segments.items() if contrast}
     return Outcome.of(whole, pd.DataFrame.from_dict(lines, orient="index")[list(FIGURES)].rename_axis(by))
+
+
+def _totals(
+    model: FittedModel, after: list[Move], before: list[Move], by: str | None, design: Design
+) -> Totals:
+    codes, names = as_levels(design.study.cells(by)) if by else (np.zeros(len(design), int), [""])
+    return {
+        names[code]: reduce(
+            _added, (Encoded(model, block).totals(after, before) for block in design.blocks(rows))
+        )
+        for code, rows in pd.Series(codes).groupby(codes).indices.items()
+    }
+
+
+def _added(first: tuple[Total, Total], second: tuple[Total, Total]) -> tuple[Total, Total]:
+    return first[0] + second[0], first[1] + second[1]
+
+
+def _merged(first: Totals, second: Totals) -> Totals:
+    return first | second | {name: _added(first[name], second[name]) for name in first.keys() & second}
 
 
 def read_moves(fit: Fit, changes: Mapping[str, Any]) -> list[Move]:

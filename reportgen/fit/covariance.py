@@ -94,6 +94,7 @@ class Sandwich:
                 units.append(Unit(f"cluster:{name}" if units else "cluster", name, count))
         groups = units[0].count if units else 0
         dates = 0 if study.periods is None else int(study.periods.max()) + 1
+        dates = len(study.stream.dates) if study.stream else dates
         if dates >= MIN_PERIODS and errors in ("robust", "time"):
             units.append(Unit("time", None, min(dates, MAX_PERIODS)))
         if errors in ("cluster", "time") and not units:

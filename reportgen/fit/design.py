@@ -1,6 +1,6 @@
 """A study's rows under one recipe, ready to be encoded block by block."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import TypeVar
@@ -90,27 +90,37 @@ class Design:
             parts=study.split.parts[rows],
         )
 
-    def blocks(self) -> Iterator[Block]:
-        """Every row, a few thousand at a time."""
+    def blocks(self, rows: np.ndarray | None = None) -> Iterator[Block]:
+        """Those rows or all, a few thousand at a time."""
         width = len(self.recipe.slots)
         size = max(BLOCK_CELLS // width, 8 * width)
-        for start in range(0, len(self), size):
-            yield self.block(start + np.argsort(self.study.split.parts[start : start + size], kind="stable"))
+        rows = np.arange(len(self)) if rows is None else rows
+        for own in np.split(rows, range(size, len(rows), size)):
+            yield self.block(own[np.argsort(self.study.split.parts[own], kind="stable")])
 
-    def total(self, work: Callable[["Design"], T], merge: Callable[[T, T], T]) -> T:
+    def total(
+        self, work: Callable[["Design"], T], merge: Callable[[T, T], T], reads: Sequence[str] = ()
+    ) -> T:
         """`work` on every row: at once, or piece by piece with `merge` to join the results.
 
-        Both may be sent to other machines, so they must not hold this design.
+        Both may be sent to other machines, so they must not hold this design. `reads` names any columns
+        that `work` needs beside the model's.
         """
         if (stream := self.study.stream) is None:
             return work(self)
         return stream.total(
-            self.study, partial(_on_piece, self.recipe, self.scaling, work), merge, self.spec.columns
+            self.study,
+            partial(_on_piece, self.recipe, self.scaling, work),
+            merge,
+            [*self.spec.columns, *reads],
         )
 
     def take(self, rows: np.ndarray) -> "Design":
         """The same recipe on some of the rows."""
         return replace(self, study=self.study.take(rows), positions=self.positions[rows])
+
+    def without(self, rows: np.ndarray) -> "Design":
+        return replace(self, study=self.study.without(rows), positions=np.delete(self.positions, rows))
 
     def encode(self, block: Block) -> np.ndarray:
         """(rows, slots): [1 X] in the data's own units."""

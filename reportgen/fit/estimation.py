@@ -24,6 +24,8 @@ from reportgen.study import Study
 MOST_ITERATIONS = 40
 # The last step's squared length, in standard errors. Each further pass costs more as the rows grow.
 SETTLED, NEARLY, SETTLED_FOR_EACH_ROW = 1e-16, 0.05, 1e-6
+LOST = 100.0  # a last step this long is heading nowhere
+OUTCOMES_PER_SLOT = 5  # a sample with fewer gives a start that may lie far out
 MANY_ROWS = 100_000
 ROUGHLY = 0.5  # enough for a start, or for a search
 # A coefficient's move on the linear scale, and the step's squared length, that show it to have no limit.
@@ -79,7 +81,9 @@ def solve_design(design: Design, tolerance: float | None = None, near: Fit | Non
     study, start, separated = design.study, cast(Start, None), _one_sided_levels(design)
     if near and not study.stream and near.spec.family == design.spec.family:
         start, tolerance = near.rows.linear[np.searchsorted(near.study.positions, study.positions)], NEARLY
-    elif len(design) > 2 * len(study.sample):
+    elif len(design) > 2 * len(study.sample) and _rarer_outcomes(study) >= OUTCOMES_PER_SLOT * len(
+        design.recipe.slots
+    ):
         start = solve_design(design.take(study.sample), ROUGHLY).model
     if tolerance is None:
         tolerance = NEARLY if design.penalized or design.spec.absorbed else SETTLED
@@ -89,7 +93,10 @@ def solve_design(design: Design, tolerance: float | None = None, near: Fit | Non
         before, now = now, _step(design, now.model, now, now.separated)
         kept, step = now.solver.kept, now.beta - before.beta
         length = (
-            step @ union(now.parts, range(len(now.parts))).gram[np.ix_(kept, kept)] @ step / _usual_weight(design)
+            step
+            @ union(now.parts, range(len(now.parts))).gram[np.ix_(kept, kept)]
+            @ step
+            / _usual_weight(design)
         )
         moves = np.abs(step) * ranges[kept] * (now.solver.penalty == 0) * (np.array(kept) > 0)
         # A large move that hardly improves the fit heads for infinity: those slots separate the outcomes.
@@ -97,8 +104,18 @@ def solve_design(design: Design, tolerance: float | None = None, near: Fit | Non
             separated = (*now.separated, *np.array(kept)[moves > DRIFTING[-1][0]].tolist())
             now = _step(design, None, now, separated)  # from so far out, Newton's steps would swing
         elif length < tolerance and moves.max() <= DRIFTING[-1][0]:
-            break
+            return now
+    if not length < LOST:
+        raise ReportgenError(
+            f"The {design.spec.family} fit does not settle. Choose fewer columns, or leave out rows with extreme values."
+        )
     return now
+
+
+def _rarer_outcomes(study: Study) -> int:
+    """The sample's rows that are not at the target's lowest value, or those that are not at its highest."""
+    actual = study.actual[study.sample]
+    return int(min(np.count_nonzero(actual > actual.min()), np.count_nonzero(actual < actual.max())))
 
 
 def _one_sided_levels(design: Design) -> tuple[int, ...]:

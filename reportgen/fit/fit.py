@@ -182,9 +182,13 @@ class Fit:
         if self.is_exact or not (places := self.places(slots)):
             return None
         basis, distance = self._distance(places)
+        return self.cautious_p_value(basis.T, distance)
+
+    def cautious_p_value(self, directions: np.ndarray, distance: np.ndarray) -> float:
+        """That a `distance` along these directions is chance, by the covariance that finds it least rare."""
         p_values = []
         for covariance in self.covariances.chosen.values():
-            own = basis.T @ covariance.matrix @ basis
+            own = directions @ covariance.matrix @ directions.T
             if (total := np.trace(own)) > 0:
                 df = total**2 / np.sum(own**2)
                 spare = min(covariance.df * df, max(covariance.df, self.scores.df))

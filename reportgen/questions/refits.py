@@ -16,7 +16,7 @@ SWEEPS = 30  # of alternating projections; one is exact for a single grouping
 
 
 def with_columns(study: Study, added: Mapping[str, pd.Categorical | np.ndarray]) -> Study:
-    """Each added column has a value for each of the study's rows."""
+    """Each added column has a value for each of the study's rows. Of a streamed table, those are the sample."""
     table = study.table
     cells = {name: pd.Series(own, index=study.positions) for name, own in added.items()}
     kinds = {name: Column(name, "number" if own.dtype == float else "text") for name, own in cells.items()}
@@ -28,7 +28,10 @@ def with_columns(study: Study, added: Mapping[str, pd.Categorical | np.ndarray])
         _values={key: own for key, own in study.columns._values.items() if key[0] not in added},
     )
     return replace(
-        study, columns=columns, roles=study.roles | dict.fromkeys(added, Role("predictor", "listed"))
+        study,
+        stream=None,
+        columns=columns,
+        roles=study.roles | dict.fromkeys(added, Role("predictor", "listed")),
     )
 
 
@@ -40,9 +43,13 @@ def refit(study: Study, spec: ModelSpec, errors: str, rows: np.ndarray | None = 
     """None if the rows cannot bear the model. Fewer rows may not support one named kind of error."""
     try:
         design = Design.of(study, spec)
-        if rows is None:
-            return fit_design(design, errors)
-        return fit_design(design.take(rows), "robust" if errors in ("cluster", "time") else errors)
+        design = design if rows is None else design.take(rows)
+        return fit_design(
+            design,
+            "robust"
+            if errors in ("cluster", "time") and len(design) < len(study.columns.positions)
+            else errors,
+        )
     except (ReportgenError, np.linalg.LinAlgError):
         return None
 

@@ -10,6 +10,7 @@ import pandas as pd
 from reportgen.errors import ReportgenError
 from reportgen.spec.variables import as_levels, as_numbers
 from reportgen.study import Study
+from reportgen.study.kinds import is_constant_within
 from reportgen.study.periods import unit_named
 from reportgen.study.study import ranks
 from reportgen.table.text import name_words
@@ -189,14 +190,10 @@ def restating(study: Study, rollout: Rollout, columns: list[str]) -> list[str]:
         on, off = values[is_on], values[is_after & ~is_on]
         is_dose = not np.ptp(values[~is_after]) and (on.min() > off.max() or on.max() < off.min())
         return (
-            is_dose or _follows(values, periods) or _follows(values, 2 * rollout.is_reached[rows] + is_after)
+            is_dose
+            or is_constant_within(values, periods)
+            or is_constant_within(values, 2 * rollout.is_reached[rows] + is_after)
         )
 
     own = (study.focus, study.time, rollout.time, rollout.group)
     return [name for name in columns if name in own or restates(study.cells(name))]
-
-
-def _follows(values: np.ndarray, codes: np.ndarray) -> bool:
-    one_of = np.empty(codes.max() + 1, values.dtype)
-    one_of[codes] = values
-    return np.array_equal(one_of[codes], values)

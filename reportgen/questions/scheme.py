@@ -146,10 +146,10 @@ class Panel:
 
     def record(self) -> Scheme:
         rollout, study = self.rollout, self.source.study
-        others = self._average(study.actual, rollout.periods, rollout.is_other)
+        others = self._average(study.rates[0], rollout.periods, rollout.is_other)
         rows = rollout.is_reached & rollout.is_compared & ~np.isnan(others)
         rows = rows if (rows & rollout.is_on).any() and (rows & ~rollout.is_on).any() else rollout.is_reached
-        since, reached = np.where(rows, rollout.periods - rollout.start, 0).astype(int), study.actual
+        since, reached = np.where(rows, rollout.periods - rollout.start, 0).astype(int), study.rates[0]
         dates = study.cells(rollout.time) if rollout.time else pd.Series(rollout.periods)
         when, charted = dates, rows
         if self._is_staggered:

@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from reportgen.errors import ReportgenError
 from reportgen.explain.contrasts import Total
@@ -164,11 +163,5 @@ def _p_value_of_equal(fit: Fit, totals: list[tuple[Total, Total]], in_percent: b
     variances, axes = np.linalg.eigh(directions @ covariances[0].matrix @ directions.T)
     is_real = variances > NO_VARIANCE * variances.max()
     whiten = (axes[:, is_real] / np.sqrt(variances[is_real])).T
-    gaps, directions, p_values = whiten @ (values[1:] - values[0]) / size, whiten @ directions, []
-    for covariance in covariances:
-        own = directions @ covariance.matrix @ directions.T
-        if (total := np.trace(own)) > 0:
-            df = total**2 / np.sum(own**2)
-            spare = min(covariance.df * df, max(covariance.df, fit.scores.df))
-            p_values.append(float(special.fdtrc(df, spare, gaps @ gaps / total)))
-    return max(p_values, default=None)
+    gaps = whiten @ (values[1:] - values[0]) / size
+    return fit.cautious_p_value(whiten @ directions, gaps) if is_real.any() else None

@@ -43,11 +43,7 @@ def steadiness(
         )
 
     variants, odd = [], _oddest(fit)
-    calm = (
-        refit(fit.study, fit.spec, fit.errors, np.delete(np.arange(len(fit.study)), odd))
-        if len(odd)
-        else None
-    )
+    calm = refit(fit.study.without(odd), fit.spec, fit.errors) if len(odd) else None
     if calm and (found := change.effect(calm)):
         variants.append(Variant("odd_rows", found, is_close(found), rows=len(odd)))
     if (time := fit.study.time) and time != change.column and change.kind != "scheme":

@@ -6,11 +6,12 @@ from typing import Literal
 
 import numpy as np
 
+from reportgen.errors import ReportgenError
 from reportgen.explain import Drivers, Move
 from reportgen.explain.scenarios import Outcome, read_moves, what_if
 from reportgen.fit import Fit
 from reportgen.questions.scenario_text import TypedScenario
-from reportgen.questions.where import matching
+from reportgen.questions.where import matching, picker
 from reportgen.spec import columns_of
 from reportgen.table import Table
 
@@ -67,8 +68,13 @@ def ask(
     """`table` has the study's rows as they were read."""
     study = fit.study
     rows = matching(table, typed.where)[study.positions] if typed.where else np.ones(len(study), dtype=bool)
-    outcome = what_if(fit, typed.changes, typed.against, rows, by)
-    chosen = np.flatnonzero(rows)
+    if not len(chosen := np.flatnonzero(rows)):
+        raise ReportgenError(f"No row of the model meets {typed.where!r}. Loosen the condition.")
+    design = fit.design.take(chosen) if typed.where else fit.design
+    if study.stream and typed.where:
+        stream = replace(study.stream, selects=(*study.stream.selects, picker(table, typed.where)))
+        design = replace(fit.design, study=replace(study, stream=stream))
+    outcome = what_if(fit, typed.changes, typed.against, design, by)
     chosen = chosen[:: 1 + len(chosen) // len(study.sample) // 2]
     after, before = read_moves(fit, typed.changes), read_moves(fit, typed.against)
     notes = [note for move in after + before for note in _outside(fit, move, chosen)]
@@ -76,7 +82,7 @@ def ask(
     skipped = 1 - outcome.rows / study.stands_for / float(
         rows.sum() if study.weights is None else study.weights @ rows
     )
-    notes += [Note("skipped", None, skipped)] * (skipped >= FEW_ROWS)
+    notes += [Note("skipped", None, skipped)] * (skipped >= FEW_ROWS and not (study.stream and typed.where))
     return outcome, list(dict.fromkeys(notes))
 
 

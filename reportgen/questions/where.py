@@ -16,6 +16,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.errors import ReportgenError, nearest
+from reportgen.explain.scenarios import YES_NO
 from reportgen.questions.scanner import Scanner, levels_of
 from reportgen.settings import Settings
 from reportgen.spec.variables import BLANK, as_numbers
@@ -38,9 +39,6 @@ VALUE_END = r"\s*(?:$|[)&|])|\s+(?:and|or)\b"
 ITEM_END = r"\s*(?:$|[,，)\]])"
 NAME_END = rf"{VALUE_END}|\s*(?:{SIGN})|\s+(?:is|in|not|between)\b"
 BLANK_WORDS = ("blank", "empty", "missing", "null", "na", "nan", "none", "", BLANK)
-YES_NO = dict.fromkeys(["yes", "true", "y", "1", "是"], 1.0) | dict.fromkeys(
-    ["no", "false", "n", "0", "否"], 0.0
-)
 NUMBER = re.compile(
     r"([-+]?)[$€£¥₹]?((?:\d{1,3}(?:,\d{3})+|\d+)\.?\d*|\.\d+)(e[-+]?\d+)?\s*(%?)", re.IGNORECASE
 )
@@ -69,15 +67,24 @@ def narrowed(table: Table, settings: Settings) -> tuple[Table, Settings]:
         return table, settings
     rows = matching(table, settings.where)
     if table.partitions:  # the sample is drawn again, from the wanted rows alone
-        levels = {
-            name: cells.cat.categories for name, cells in table.frame.items() if cells.dtype == "category"
-        }
-        picking = replace(table.partitions, select=partial(_picked, settings.where, levels))
-        part = picking.sample(settings, kept=float(rows.mean()))
+        part = replace(table.partitions, select=picker(table, settings.where)).sample(
+            settings, float(rows.mean())
+        )
     else:
         part = take_rows(table, np.flatnonzero(rows))
-    source = replace(part.source, where=settings.where, rows_outside=len(table.rows) - len(part.rows))
+    outside = (table.source.rows_streamed or len(table.rows)) - len(part.rows)
+    source = replace(
+        part.source,
+        where=settings.where,
+        rows_outside=part.source.rows_outside if table.partitions else outside,
+    )
     return replace(part, source=source), settings_for(part, table, settings)
+
+
+def picker(sample: Table, condition: str) -> Callable[[Table], Table]:
+    """What picks the rows of each piece of a streamed table."""
+    levels = {name: cells.cat.categories for name, cells in sample.frame.items() if cells.dtype == "category"}
+    return partial(_picked, condition, levels)
 
 
 def _picked(condition: str, levels: dict[str, pd.Index], piece: Table) -> Table:
@@ -227,7 +234,7 @@ class _Parser(Scanner):
     def number(self, column: str, value: str) -> float:
         own = self.table.columns[column]
         if fold(value) in YES_NO:
-            return YES_NO[fold(value)]
+            return float(YES_NO[fold(value)])
         if own.kind == "boolean":
             self.fail(f"{column!r} holds yes or no, and not {value!r}")
         if not (found := NUMBER.fullmatch(value.replace("−", "-"))):

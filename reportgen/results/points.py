@@ -149,5 +149,5 @@ def _raw_slope(study: Study, column: str, effect: Effect) -> float:
     x, step = study.values(column), effect.step or 1
     rows = np.flatnonzero(x > 0 if effect.change == "percent" else ~np.isnan(x))
     x, step = (np.log(x[rows]), np.log1p(step / 100)) if effect.change == "percent" else (x[rows], step)
-    both = np.cov(x, study.actual[rows], aweights=None if study.weights is None else study.weights[rows])
+    both = np.cov(x, study.rates[0][rows], aweights=study.rates[1][rows])
     return float(step * both[0, 1] / both[0, 0])

@@ -183,7 +183,9 @@ def _shrunk(context: Context) -> Transform:
     knots = _period_knots(context)
     memory = MEMORY * np.ptp(knots)
     levels = _root(np.exp(-np.abs(knots - knots[:, None]) / memory), len(knots))
-    return Curve(np.append(knots, knots[-1] + 2 * memory), np.vstack([levels, 0 * levels[0]]), _numbered(levels))
+    return Curve(
+        np.append(knots, knots[-1] + 2 * memory), np.vstack([levels, 0 * levels[0]]), _numbered(levels)
+    )
 
 
 def _blank(context: Context) -> Transform:

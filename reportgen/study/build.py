@@ -1,5 +1,6 @@
 """From a table and the options to a study."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -131,14 +132,21 @@ def _with_derived_columns(
 ) -> tuple[Table, list[Derived], str | None]:
     """Also gives the time column, which may be one of them."""
     parts = time_columns(table, settings, target)
-    spared = [target, table.match(settings.id or ""), *parts]
+    named = " ".join([settings.formula or "", *settings.features, *settings.exclude])
+    # An id names rows as the user asked, but as a term it would put every one of its values in the model file.
+    in_model = " ".join(
+        [settings.formula or "", *settings.features, settings.group or "", settings.focus or ""]
+    ).casefold()
+    is_id_alone = not re.search(
+        rf"(?<!\w){re.escape((settings.id or '').strip().casefold())}(?!\w)", in_model
+    )
+    spared = [target, table.match(settings.id or "") if is_id_alone else None, *parts]
     time = date_from(parts).name if len(parts) > 1 else next(iter(parts), None)
     derived = pseudonyms(table, spared) + [date_from(parts)] * (len(parts) > 1)
     table = derive(table, derived)
     excluded = {table.match(part) for entry in settings.exclude for part in (entry, *entry.split(","))}
     others = [name for name in table.columns if name not in {*spared, *excluded, time}]
     hidden = hidden_in_cells(table, others) + gaps_between_dates(table, others, time)
-    named = " ".join([settings.formula or "", *settings.features, *settings.exclude])
     hidden = [
         own
         for own in hidden

@@ -55,6 +55,8 @@ class Casting:
         self.excluded = set(table.find_all(settings.exclude, "exclude"))
         self.forced = {*table.find_all(settings.categorical, "categorical"), *formula.categorical}
         self.is_automatic = not self.features and (formula.has_dot or not self.listed)
+        if (settings.formula or "").partition("~")[2].strip() == "1" and not self.features:
+            raise ReportgenError("The formula names no column. Add some after the ~, or write . for all.")
         self.focus = table.find(settings.focus, "focus") if settings.focus else None
         if self.focus in (*self.excluded, *self.duties):
             raise ReportgenError(

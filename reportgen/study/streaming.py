@@ -1,7 +1,7 @@
 """A study whose own rows are a sample, and which can also visit every row of its table, piece by piece."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, TypeVar
@@ -20,7 +20,8 @@ from reportgen.study.study import Columns, Study
 from reportgen.study.target import with_event
 from reportgen.table import Column, Table
 from reportgen.table.load import load_piece
-from reportgen.table.partitions import Partitions, uniform
+from reportgen.table.partitions import Partitions
+from reportgen.table.sampling import uniform
 
 T = TypeVar("T")
 Key = tuple[str, View]
@@ -88,10 +89,10 @@ class Stream:
     """How any piece of the table becomes a study like the sample's."""
 
     partitions: Partitions | None  # None in a piece, and wherever a copy travels to a worker
-    select: Callable[[Table], Table] | None
+    selects: tuple[Callable[[Table], Table], ...]  # each picks some of the rows
     settings: Settings
     readings: tuple[Column, ...]
-    dropped: tuple[int, ...]
+    dropped: tuple[Hashable, ...]
     dates: np.ndarray  # the sample's, in order; a row's period is the latest of them that it has reached
     first_periods: np.ndarray  # of each part of a time split
     learned: frozenset[Key] = frozenset()  # the variables that are learned from every row
@@ -117,7 +118,7 @@ class Stream:
         found = self.partitions.total(
             partial(_work_on_piece, hollow, work),
             partial(_merge_present, merge),
-            None if self.select else wanted,
+            None if self.selects else wanted,
         )
         assert found is not None  # the sample had usable rows
         return found
@@ -130,7 +131,10 @@ class Stream:
             return (np.searchsorted(self.first_periods, periods, side="right") - 1).clip(0).astype(np.int8)
         if study.split.kind == "group" and groups is not None:
             codes, names = as_levels(groups)
-            numbers = pd.util.hash_array(np.array(names, dtype=object))[codes]
+            keys = pd.util.hash_array(np.array(names, dtype=object))[codes]
+            numbers = np.where(
+                groups.isna(), numbers.astype(np.uint64), keys
+            )  # a row with no group stands alone
         edges = (1 - self.settings.test_size) * np.linspace(0, 1, FOLDS + 1)[1:]
         return np.searchsorted(edges, uniform(numbers, study.seed + 1)).astype(np.int8)
 
@@ -142,7 +146,8 @@ def streamed(study: Study, partitions: Partitions, settings: Settings) -> Study:
     if study.split.kind == "time" and study.periods is not None:
         firsts = pd.Series(study.periods).groupby(study.split.parts).min().to_numpy()
     dropped = tuple(study.table.rows[study.dropped])
-    stream = Stream(partitions, partitions.select, settings, partitions.readings, dropped, dates, firsts)
+    selects = (partitions.select,) if partitions.select else ()
+    stream = Stream(partitions, selects, settings, partitions.readings, dropped, dates, firsts)
     numbers, groups = (
         study.table.rows[study.positions].to_numpy(),
         study.cells(study.group) if study.group else None,
@@ -217,8 +222,9 @@ def _work_on_piece(hollow: Study, work: Callable[[Study], T], frame: pd.DataFram
     stream, start = hollow.stream, hollow.start
     assert stream is not None
     table = load_piece(frame, stream.settings, stream.readings)
-    if not len((table := stream.select(table) if stream.select else table).rows):
-        return None
+    for select in stream.selects:
+        if not len((table := select(table)).rows):
+            return None
     table = derive(table, [own for own in hollow.derived if own.name in stream.wanted])
     table = with_event(table, start.target, hollow.event) if hollow.event else table
     amounts = {

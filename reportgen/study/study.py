@@ -174,6 +174,26 @@ class Study:
             stream=None,
         )
 
+    def without(self, rows: np.ndarray) -> "Study":
+        """Every row of the table but these few."""
+        kept = np.delete(np.arange(len(self)), rows)
+        if self.stream is None:
+            return self.take(kept)
+        stream = replace(
+            self.stream, dropped=(*self.stream.dropped, *self.labels(rows)), rows=self.size - len(rows)
+        )
+        groups = None if self.groups is None else self.groups[kept]
+        return replace(self.take(kept), stream=stream, groups=groups)
+
+    @cached_property
+    def rates(self) -> tuple[np.ndarray, np.ndarray]:
+        """The target as it would be at the average exposure, and each row's weight in an average of that."""
+        weights = np.ones(len(self)) if self.weights is None else self.weights
+        if self.exposure is None:
+            return self.actual, weights
+        relative = self.exposure / np.average(self.exposure, weights=weights)
+        return self.actual / relative, weights * relative
+
     @cached_property
     def training_sample(self) -> "Study":
         """The sample without its test rows, fold after fold. It is all that any choice may see."""

@@ -60,7 +60,7 @@ def event_of(table: Table, target: Part, settings: Settings) -> Event | None:
     if kind == "date":
         raise ReportgenError(f"The target {name!r} holds dates. Choose a number, or a yes or no.")
     if kind in ("number", "empty") and not settings.event:
-        first = set(glance(as_numbers(cells)))
+        first = {*glance(as_numbers(cells)), *([cells.min(), cells.max()] if len(cells) else [])}
         is_pair = len(first) == 2 and (first == {0, 1} or len(cells) >= TWO_VALUES_ROWS)
         is_asked = settings.family == "auto" and not (target.function or settings.exposure)
         if not (is_pair and (is_asked or settings.family == "binomial") and cells.isin(first).all()):

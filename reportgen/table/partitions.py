@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
 from functools import partial, reduce
+from operator import add
 from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import unquote
@@ -18,14 +19,15 @@ from reportgen.cluster import connected
 from reportgen.errors import ReportgenError
 from reportgen.settings import Settings
 from reportgen.table.load import load_piece, load_table
+from reportgen.table.sampling import Sample
 from reportgen.table.table import Column, Table
 
 T = TypeVar("T")
 HELD_CELLS = 100_000_000  # Parquet with more is streamed
 PIECE_CELLS = 8_000_000
 SAMPLE_CELLS, FEWEST_SAMPLED, MOST_SAMPLED = 8_000_000, 50_000, 400_000
-RUN = 100  # neighbouring rows are sampled together, so that a running total or a group's rows can be seen
 MERGED_AT_ONCE = 4
+BLANK_KEY = "__HIVE_DEFAULT_PARTITION__"
 
 # From a piece's rows, indexed by their numbers in the whole table from 1, to a result.
 Work = Callable[[pd.DataFrame], T]
@@ -35,13 +37,14 @@ Work = Callable[[pd.DataFrame], T]
 class ParquetPiece:
     path: str
     row_groups: tuple[int, ...]
-    keys: tuple[tuple[str, str], ...]  # the columns that a folder such as region=North stands for
+    names: tuple[str, ...]  # in the order of the table's first file
+    keys: dict[str, str | None]  # the columns that a folder such as region=North stands for
 
     def read(self, columns: Collection[str] | None) -> pd.DataFrame:
         import pyarrow.parquet as pq
 
         file = pq.ParquetFile(self.path)
-        names = [name for name in file.schema_arrow.names if columns is None or name.strip() in columns]
+        names = [name for name in self.names if columns is None or name.strip() in columns]
         texts = [own.name for own in file.schema_arrow if pa.types.is_string(own.type) and own.name in names]
         rows = pq.ParquetFile(self.path, read_dictionary=texts).read_row_groups(
             self.row_groups, names, use_threads=False
@@ -53,7 +56,7 @@ class ParquetPiece:
             self_destruct=True,
             use_threads=False,
         )
-        return frame.drop(columns=frame.filter(regex="^__index_level_").columns).assign(**dict(self.keys))
+        return frame[names].assign(**self.keys)
 
 
 @dataclass(frozen=True)
@@ -96,13 +99,13 @@ class Partitions:
     def sample(self, settings: Settings, kept: float = 1.0) -> Table:
         """A seeded sample of the rows, or all of a small table. `kept` is the share that `select` picks."""
         share = np.clip(SAMPLE_CELLS // self.width, FEWEST_SAMPLED, MOST_SAMPLED) / (kept * self.rows)
-        frames = self.total(partial(_sampled, share, settings, self.select, self.readings), list.__add__)
-        texts = {name for frame in frames for name, cells in frame.items() if cells.dtype == "category"}
-        table = load_table(pd.concat([own.astype(dict.fromkeys(texts, "str")) for own in frames]), settings)
+        drawn = self.total(partial(_sampled, share, settings, self.select, self.readings), add)
+        table = load_table(drawn.frame(), settings)
         checksum = hashlib.sha256(repr((self.sizes, table.source.checksum)).encode()).hexdigest()
         source = replace(
             table.source, name=self.name, path=self.path, checksum=checksum, rows_streamed=self.rows
         )
+        source = replace(source, rows_outside=self.rows - drawn.rows)
         readings = [Column(c.name, c.kind, unit=c.unit, period=c.period) for c in table.columns.values()]
         known = replace(self, readings=tuple(own for own in readings if own.kind != "empty"))
         return replace(table, source=source, partitions=known if share < 1 else None)
@@ -157,35 +160,30 @@ def _parquet_files(path: Path) -> list[Path]:
 def _of_parquet(path: Path, files: list[Path], scheduler: Any) -> Partitions:
     import pyarrow.parquet as pq
 
-    pieces, sizes, names = [], [], None
+    pieces, sizes, names = [], [], list[str]()
     for file in files:
         try:
             metadata = pq.read_metadata(file)
         except (OSError, pa.ArrowException) as error:
             raise ReportgenError(f"Cannot read {file.name} as Parquet: {error}") from None
-        own = {
-            name for name in metadata.schema.to_arrow_schema().names if not name.startswith("__index_level_")
-        }
-        if (names := names or own) != own:
-            raise ReportgenError(
-                f"{file.name} differs from {files[0].name} in the column {min(names ^ own)!r}."
-            )
-        folders = file.relative_to(path).parts[:-1] if path.is_dir() else file.parts[:-1]
-        keys = tuple(
-            tuple(unquote(folder).split("=", 1)) for folder in folders if "=" in folder and path != file
-        )
+        own = [n for n in metadata.schema.to_arrow_schema().names if not n.startswith("__index_level_")]
+        if odd := set(names := names or own) ^ set(own):
+            raise ReportgenError(f"{file.name} differs from {files[0].name} in the column {min(odd)!r}.")
+        folders = file.relative_to(path).parts[:-1] if path.is_dir() else file.parts[:-1] * (path != file)
+        pairs = (unquote(folder).split("=", 1) for folder in folders if "=" in folder)
+        keys = {name: None if value == BLANK_KEY else value for name, value in pairs}
         rows = np.array([metadata.row_group(i).num_rows for i in range(metadata.num_row_groups)], dtype=int)
         piece_of = (np.cumsum(rows) - rows) * len(own) // PIECE_CELLS
         for piece in np.unique(piece_of):
             groups = tuple(np.flatnonzero(piece_of == piece).tolist())
-            pieces.append(ParquetPiece(str(file.resolve()), groups, keys))  # type: ignore[arg-type]
+            pieces.append(ParquetPiece(str(file.resolve()), groups, tuple(names), keys))
             sizes.append(int(rows[piece_of == piece].sum()))
-    return Partitions(tuple(pieces), tuple(sizes), len(names or "x"), path.name, path, scheduler)
+    return Partitions(tuple(pieces), tuple(sizes), len(names) or 1, path.name, path, scheduler)
 
 
 def _exact(kind: pa.DataType) -> pd.ArrowDtype | None:
-    """Whole numbers stay whole, whether or not a piece has blanks among them."""
-    return pd.ArrowDtype(kind) if pa.types.is_integer(kind) else None
+    """Whole numbers and decimals keep their type, whatever blanks and digits a piece has."""
+    return pd.ArrowDtype(kind) if pa.types.is_integer(kind) or pa.types.is_decimal(kind) else None
 
 
 def _later(function: Callable, *arguments: Any) -> Any:
@@ -220,14 +218,8 @@ def _sampled(
     select: Callable[[Table], Table] | None,
     readings: tuple[Column, ...],
     frame: pd.DataFrame,
-) -> list[pd.DataFrame]:
-    """Rows that are to be dropped are among them, so that they can be found."""
-    numbers, named = frame.index.to_numpy(), [int(row) for row in settings.drop_rows if str(row).isdigit()]
-    frame = frame[(uniform((numbers - 1) // RUN, settings.seed) < share) | np.isin(numbers, named)]
-    return [frame.loc[select(load_piece(frame, settings, readings)).rows] if select and len(frame) else frame]
-
-
-def uniform(keys: np.ndarray, seed: int) -> np.ndarray:
-    """A number from 0 to 1 for each key, which no other key and no division into pieces can change."""
-    salted = keys.astype(np.uint64) + pd.util.hash_array(np.array([seed], dtype=np.uint64))
-    return pd.util.hash_array(salted) / 2.0**64
+) -> Sample:
+    frame = frame.loc[select(load_piece(frame, settings, readings)).rows] if select else frame
+    return Sample.of(
+        frame, share, settings.seed, [int(row) for row in settings.drop_rows if str(row).isdigit()]
+    )

@@ -1,4 +1,7 @@
-"""The rules of thumb that a forecaster would try before any model. They see training rows only."""
+"""The rules of thumb that a forecaster would try before any model. They learn from training rows only.
+
+The best rule is picked on the test rows, which flatters it and not the model.
+"""
 
 from dataclasses import dataclass
 from typing import Literal

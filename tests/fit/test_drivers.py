@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from planted import lines
-from samples import noise, sound
+from samples import analyze, noise, sound
 
 
 def test_two_unrelated_growing_series_have_no_clear_link():
@@ -29,3 +29,12 @@ def test_an_idle_column_gets_no_share_for_resembling_a_driver():
     assert sum(d["share"] for d in drivers.values()) == pytest.approx(1)
     assert drivers["a"]["share"] > drivers["b"]["share"] > 0.01 > drivers["twin"]["share"]
     assert [name for name, d in drivers.items() if d["adds_little"]] == ["twin", "idle"]
+
+
+def test_each_of_many_levels_has_the_effect_that_what_if_gives():
+    rng = np.random.default_rng(0)
+    codes = rng.integers(15, size=6000)
+    table = pd.DataFrame({"kind": [f"k{code}" for code in codes], "y": 3.0 * codes + rng.normal(size=6000)})
+    report = analyze(table, features="kind")
+    for effect in report.results.drivers[0].effects:
+        assert effect.estimate.value == pytest.approx(report.what_if({"kind": effect.level}).change, abs=0.01)

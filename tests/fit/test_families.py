@@ -219,3 +219,22 @@ def test_a_level_that_columns_share_is_credited_to_its_own_column(refine):
     assert [own.columns for own in report.results.drivers if own.is_clear] == [["internet"]]
     assert driver(report, "internet").share > 0.9
     assert not report.coefficients.index.str.contains("No internet service").any()
+
+
+def test_a_handful_of_events_among_many_rows_give_a_finite_logistic_fit():
+    rng = np.random.default_rng(3)
+    table = pd.DataFrame({"a": rng.normal(size=60_000), "y": 0})
+    table.loc[[5, 70, 900], "y"] = 1
+    report = analyze(table, features="a")
+    assert report.results.model.family == "binomial"
+    assert report.coefficients.estimate["Intercept"] == pytest.approx(np.log(3 / 60_000), abs=1)
+
+
+def test_a_levels_raw_figure_is_a_rate_where_there_is_an_exposure():
+    rng = np.random.default_rng(0)
+    is_b = rng.random(2000) < 0.5
+    years = np.where(is_b, 1.0, 10.0)
+    table = pd.DataFrame({"kind": np.where(is_b, "b", "a"), "years": years, "x": rng.normal(size=2000)})
+    report = analyze(table.assign(y=rng.poisson(years * (1 + is_b))), exposure="years")
+    (effect,) = report.results.drivers[0].effects
+    assert effect.raw == pytest.approx(effect.estimate.value, rel=0.05)
