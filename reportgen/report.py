@@ -33,6 +33,7 @@ from reportgen.results.rows import Ranking
 from reportgen.results.tables import tables_of
 from reportgen.settings import Settings
 from reportgen.study import make_study
+from reportgen.study.cases import as_cases
 from reportgen.table import Table
 from reportgen.table.partitions import load_or_sample
 
@@ -63,6 +64,7 @@ def build_report(
         else:
             show("Reading the table")
             table, settings = narrowed(load_or_sample(data, settings, scheduler), settings)
+            table = as_cases(table, settings)
             show(f"Modelling {table.source.rows_streamed or len(table.rows):,} rows")
             study = make_study(table, settings)
             refuse_bad_questions(study.table, settings)

@@ -82,7 +82,8 @@ def inspect(table: TABLE, *, options: Options) -> None:
     if settings.target:
         from reportgen.study import make_study
 
-        show_roles(make_study(replace(read, partitions=None), settings).roles)
+        study = make_study(replace(read, partitions=None), settings)
+        show_roles({name: role for name, role in study.roles.items() if name != study.each_period})
 
 
 @app.command(

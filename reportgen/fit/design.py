@@ -10,7 +10,7 @@ import numpy as np
 from reportgen.fit.family import Family, family_of
 from reportgen.fit.fitted_model import FittedModel
 from reportgen.spec import ModelSpec, Recipe, Values
-from reportgen.spec.fills import learn_fills
+from reportgen.spec.fills import learn_fills, learn_leanings
 from reportgen.spec.recipe import Basis, blank_term, filled, take
 from reportgen.study import Study
 from reportgen.study.streaming import learned_from_every_row
@@ -58,8 +58,9 @@ class Design:
         gapped = [name for name, variable in variables.items() if variable.blanks]
         sample = take(values, positions[study.sample])
         fills = learn_fills(gapped, variables, sample)
+        fills |= learn_leanings({n: v for n, v in variables.items() if n not in spec.absorbed}, sample) if spec.keeps_blanks else {}
         sample = filled(sample, fills)
-        terms = [*spec.terms, *map(blank_term, gapped)]
+        terms = [*spec.terms, *map(blank_term, fills)]
         weights = None if study.weights is None else study.weights[study.sample]
         bases = tuple(Basis.learn(term, spec, variables, sample, study.time, weights) for term in terms)
         return cls(study, Recipe(spec, variables, bases, fills), filled(values, fills), positions)

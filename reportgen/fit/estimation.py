@@ -107,7 +107,8 @@ def solve_design(design: Design, tolerance: float | None = None, near: Fit | Non
             return now
     if not length < LOST:
         raise ReportgenError(
-            f"The {design.spec.family} fit does not settle. Choose fewer columns, or leave out rows with extreme values."
+            f"The {design.spec.family} fit does not settle. "
+            "Choose fewer columns, or leave out rows with extreme values."
         )
     return now
 

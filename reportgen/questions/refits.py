@@ -16,7 +16,7 @@ SWEEPS = 30  # of alternating projections; one is exact for a single grouping
 
 
 def with_columns(study: Study, added: Mapping[str, pd.Categorical | np.ndarray]) -> Study:
-    """Each added column has a value for each of the study's rows. Of a streamed table, those are the sample."""
+    """Each added column has a value for each of the study's rows. A streamed table keeps only those."""
     table = study.table
     cells = {name: pd.Series(own, index=study.positions) for name, own in added.items()}
     kinds = {name: Column(name, "number" if own.dtype == float else "text") for name, own in cells.items()}

@@ -182,8 +182,7 @@ class Panel:
 
     @cached_property
     def _weights(self) -> np.ndarray:
-        study = self.source.study
-        return np.ones(len(study)) if study.weights is None else study.weights
+        return self.source.study.rates[1]
 
     def _average(self, values: np.ndarray, codes: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """For every row, the average of those `rows` that share its code; NaN if there are none."""

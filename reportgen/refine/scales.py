@@ -6,6 +6,7 @@ import numpy as np
 
 from reportgen.errors import ReportgenError
 from reportgen.refine import labels
+from reportgen.refine.bench import Bench
 from reportgen.refine.history import Refinement, Step
 from reportgen.refine.search import SHAPE_ROWS, Scope, Search
 from reportgen.spec import Edit, ModelSpec
@@ -17,6 +18,8 @@ MANY_ZEROS = 0.15
 STEP_COST, SCALE_COST = 0.003, 0.005  # share of the miss that a further step, or a change of scale, must save
 # A change of scale cures what would take many interactions, so one this far ahead without them has won.
 FAR_AHEAD = 0.1
+# An effect is misstated if it is off by this share, by this much for a standard deviation, and beyond chance.
+SHIFTED, VISIBLE_SHIFT, SURE_ERRORS = 0.3, 0.025, 4.0
 
 
 def refine(whole: Study, spec: ModelSpec, scope: Scope) -> Refinement:
@@ -35,6 +38,9 @@ def refine(whole: Study, spec: ModelSpec, scope: Scope) -> Refinement:
     other = _begun(study, scale.apply(spec), scope, settled)
     is_beaten = _cost(study, own.so_far()) - _cost(study, other.so_far()) > FAR_AHEAD
     same, changed = own.so_far() if is_beaten else own.finish(), other.finish()
+    if scale.scale == "log" and _cost(study, changed) < _cost(study, same) and _misstates_averages(other.bench):
+        scale = Edit("scale", family="poisson")
+        same, changed = own.finish() if is_beaten else same, _begun(study, scale.apply(spec), scope, settled).finish()
     gain = 1 - (changed.score.rmse / (same.score.rmse or 1)) ** 2
     if _cost(study, changed) < _cost(study, same):
         return Refinement(
@@ -72,6 +78,22 @@ def _other_scale(study: Study, spec: ModelSpec, scope: Scope) -> Edit | None:
     if not is_free or target.low < 0 or root_mean_square(actual - actual.mean()) < SPREAD_OUT * actual.mean():
         return None
     return Edit("scale", scale="log") if target.low > 0 else Edit("scale", family="poisson")
+
+
+def _misstates_averages(bench: Bench) -> bool:
+    """Whether a column changes the spread of the log so much that its effect on the average is another one.
+
+    A log link models the average itself. This is the first step from the one fit to the other.
+    """
+    unit, root = bench.design.scaling[1][-1], np.sqrt(bench.weights)
+    misses = unit * bench.residuals / bench.weights
+    ratios = np.exp(misses - misses.max())
+    gaps = (ratios / np.average(ratios, weights=bench.weights) - 1 - misses) * root
+    lines = [i for term, span in bench.spans.items() for i in span if len(term) == 1 and not bench.penalty[i]]
+    pulls = bench.x @ bench.fit.inverse[-1][:, lines] * gaps[:, None]
+    shifts, effects = np.abs(pulls.sum(axis=0)), unit * np.abs(bench.fit.beta[-1, lines])
+    is_large = (shifts > SHIFTED * effects) & (shifts * bench.raw[:, lines].std(axis=0) > VISIBLE_SHIFT)
+    return bool(np.any(is_large & (shifts > SURE_ERRORS * np.linalg.norm(pulls, axis=0))))
 
 
 def _cost(study: Study, found: Refinement) -> float:

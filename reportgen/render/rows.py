@@ -23,12 +23,13 @@ SIGNED_AMOUNT = r"^[+-]+[\p{Sc} ]*[\d.,' ]*([eE][+-]?\d+)?[\p{Sc}\p{L}%° ]{0,4}
 
 def write_rows(rows: pd.DataFrame, path: Path) -> None:
     kind = format_of(path, ROW_FORMATS)
-    if kind != "xlsx":
-        return write_pieces([rows if kind in ("csv", "tsv") else with_numbers(rows, kind == "jsonl")], path)
-    from reportgen.render.workbook import to_workbook
+    if kind == "xlsx":
+        from reportgen.render.workbook import to_workbook
 
-    with replacing(path) as draft:
-        draft.write_bytes(to_workbook({"predictions": with_numbers(rows, among_words=True)}))
+        with replacing(path) as draft:
+            draft.write_bytes(to_workbook({"predictions": with_numbers(rows, among_words=True)}))
+    else:
+        write_pieces([rows if kind in ("csv", "tsv") else with_numbers(rows, kind == "jsonl")], path)
 
 
 def write_pieces(pieces: Iterable[pd.DataFrame], path: Path) -> None:

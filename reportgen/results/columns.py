@@ -46,6 +46,7 @@ def data_record(fit: Fit, refinement: Refinement | None) -> DataRecord:
         columns=[
             _column(fit, column, _final_role(fit, name, name in tried))
             for name, column in table.columns.items()
+            if name != study.each_period or name in fit.spec.columns
         ],
     )
 
@@ -99,6 +100,6 @@ def _column(fit: Fit, column: Column, role: Role) -> ColumnRecord:
         ),
         filled_down=column.filled_down,
         merged=dict(list(column.merged.items())[:SHOWN_ROWS]),
-        is_estimated=name in fit.recipe.fills,
+        is_estimated=name in fit.recipe.fills and not fit.recipe.variables[name].levels,
         **figures,
     )

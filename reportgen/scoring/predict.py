@@ -109,7 +109,9 @@ def explain(model: SavedModel, found: Predictions) -> dict[str, np.ndarray]:
 
 def _marks(model: SavedModel, values: dict[str, np.ndarray], absent: list[str]) -> Marks:
     marks = {}
-    for name, column in values.items():
+    # Every forecast is for a new period, and the held-out misses allow for that.
+    periods = {own.name for own in model.derived if own.kind == "period"}
+    for name, column in ((name, own) for name, own in values.items() if name not in periods):
         variable = model.recipe.variables[name]
         if name in absent:
             marks["missing column", name] = np.ones(len(column), dtype=bool)

@@ -82,7 +82,7 @@ class Ranges:
         further: np.ndarray,
         ahead: np.ndarray | None,
     ) -> tuple[np.ndarray, np.ndarray]:
-        """`further` is the standard deviation that unknown values add, and `ahead` the time since training."""
+        """`further` is the standard deviation that unknown values add, and `ahead` the time past training."""
         family, leverage, misses = model.family, self.leverage.at(matrix) * self.usual_weight, self.misses
         if misses is None:
             sd = self.residual_sd * np.sqrt(leverage + family.is_linear)
@@ -159,8 +159,6 @@ def _ends(misses: np.ndarray, is_forward: bool) -> np.ndarray:
     tail = max((1 - COVERAGE) / 2 * (len(misses) + 1) - 1, 0) / max(len(misses) - 1, 1)
     low, high = np.quantile(misses, [tail, 1 - tail])
     if is_forward:
-        centred = np.quantile(misses - np.median(misses), [tail, 1 - tail]) + abs(
-            np.median(misses)
-        ) * np.array([-1, 1])
-        return centred
+        middle = np.median(misses)
+        return np.array([low - middle - abs(middle), high - middle + abs(middle)])
     return np.array([min(low, 0), max(high, 0)])

@@ -195,11 +195,13 @@ def filled(values: Values, fills: Mapping[str, Fill]) -> dict[str, np.ndarray]:
     """With an estimate in place of each blank number."""
     complete = dict(values)
     for name, fill in fills.items():
-        blanks = np.flatnonzero(np.isnan(values[name]))
+        level = fill.own.level
+        blanks = np.flatnonzero(np.isnan(values[name]) if level is None else values[name] == level)
         complete[estimates_key(name)] = np.full(len(values[name]), np.nan)
         if len(blanks):
-            complete[name] = values[name].copy()
-            complete[name][blanks] = complete[estimates_key(name)][blanks] = fill.estimate(values, blanks)
+            complete[estimates_key(name)][blanks] = fill.estimate(values, blanks)
+            if level is None:
+                complete[name] = np.where(np.isnan(values[name]), complete[estimates_key(name)], values[name])
     return complete
 
 

@@ -11,6 +11,7 @@ from reportgen.spec.variables import BLANK, Variable
 
 NEVER = "(never)"
 OWN_SLOPE_ROWS = 10  # blanks from which their rows can carry an intercept and a slope of their own
+OWN_CURVE_ROWS, BENDS = 100, (-1, -0.3, 0.3, 1)  # likewise for a curve along a standardized score
 ROWS_PER_KNOT, FEWEST_KNOTS, MOST_KNOTS = 25, 6, 20
 PERIOD_KNOTS = 40  # a panel of years gets one for each
 MEMORY = 0.04  # share of the period over which a passing level fades to a third
@@ -88,7 +89,9 @@ class Blank(Transform):
 
     def apply(self, values: np.ndarray) -> np.ndarray:
         is_blank = ~np.isnan(values)
-        return np.column_stack([is_blank, np.where(is_blank, values - self.centre, 0)])[:, : len(self.names)]
+        bends = [np.fmax(values - bend, 0) for bend in BENDS[: max(len(self.names) - 2, 0)]]
+        columns = [is_blank, np.where(is_blank, values - self.centre, 0), *bends]
+        return np.column_stack(columns[: len(self.names)])
 
 
 @dataclass(frozen=True, eq=False)
@@ -189,6 +192,9 @@ def _shrunk(context: Context) -> Transform:
 
 
 def _blank(context: Context) -> Transform:
+    if context.variable.levels:  # its flag repeats the level (blank), and is dropped
+        bends = BENDS if np.count_nonzero(~np.isnan(context.values)) >= OWN_CURVE_ROWS else ()
+        return Blank(0.0, ("(flag)", "(estimate)", *(f"(estimate > {bend})" for bend in bends)))
     has_slope = context.variable.blanks >= OWN_SLOPE_ROWS and context.variable.kind != "date"
     return Blank(context.variable.mean, (BLANK, "(estimate)") if has_slope else (BLANK,))
 
@@ -203,7 +209,8 @@ def _spline(context: Context) -> Transform:
     values, partners = context.values, context.smooth_partners
     if context.is_time and partners is None:
         return _periods(context)
-    count = int(np.clip(len(values) // ROWS_PER_KNOT, FEWEST_KNOTS, MOST_KNOTS))
+    count = int(np.clip(len(values) // OWN_CURVE_ROWS, BENDS = 100, (-1, -0.3, 0.3, 1)  # likewise for a curve along a standardized score
+ROWS_PER_KNOT, FEWEST_KNOTS, MOST_KNOTS))
     if partners is not None:  # a product has as many columns as its parts' counts multiplied
         count = int(np.clip(len(values) ** 0.25, 4, 9)) if partners else min(count, 12)
         count = int(np.clip(PRODUCT_COLUMNS // context.partner_width, 4, count))

@@ -17,6 +17,7 @@ from reportgen.study.derived import (
     Derived,
     date_from,
     derive,
+    each_period,
     gaps_between_dates,
     hidden_in_cells,
     pseudonyms,
@@ -133,7 +134,7 @@ def _with_derived_columns(
     """Also gives the time column, which may be one of them."""
     parts = time_columns(table, settings, target)
     named = " ".join([settings.formula or "", *settings.features, *settings.exclude])
-    # An id names rows as the user asked, but as a term it would put every one of its values in the model file.
+    # An id names rows as the user asked, but as a term it would put all its values in the model file.
     in_model = " ".join(
         [settings.formula or "", *settings.features, settings.group or "", settings.focus or ""]
     ).casefold()
@@ -147,12 +148,13 @@ def _with_derived_columns(
     excluded = {table.match(part) for entry in settings.exclude for part in (entry, *entry.split(","))}
     others = [name for name in table.columns if name not in {*spared, *excluded, time}]
     hidden = hidden_in_cells(table, others) + gaps_between_dates(table, others, time)
+    periods = each_period(table, time)
     hidden = [
         own
         for own in hidden
         if settings.refines or own.name in named or (own.kind == "unit" and not settings.features)
     ]
-    return derive(table, hidden), derived + hidden, time
+    return derive(table, hidden + periods), derived + hidden + periods, time
 
 
 def _rows_with_a_target(

@@ -15,15 +15,16 @@ from reportgen.table import Column, Table, fold, split_items
 
 COMMON_ITEM = 0.02  # share of rows, and never under five, that must list an item for it to get a flag
 MOST_ITEMS = 20
+FEWEST_PERIODS, PERIOD_ROWS = 8, 3
 GAP_UNITS = {"years": 365.25, "days": 1.0, "h": 1 / 24, "min": 1 / 1440}
 
 
 @dataclass(frozen=True)
 class Derived:
-    """A date from its parts, each cell's unit, an item's flag, a gap between dates, or a pseudonym."""
+    """A date from its parts, each cell's unit, an item's flag, a gap, a period or a pseudonym."""
 
     name: str
-    kind: Literal["date", "unit", "item", "gap", "pseudonym"]
+    kind: Literal["date", "unit", "item", "gap", "period", "pseudonym"]
     sources: tuple[str, ...]
     arguments: tuple[str, ...] = ()
 
@@ -66,6 +67,14 @@ def gaps_between_dates(table: Table, names: Sequence[str], time: str | None) -> 
         unit = next((unit for unit, length in GAP_UNITS.items() if usual >= 3 * length), "min")
         found.append(Derived(" to ".join(sources), "gap", sources, (unit,)))
     return [derived for derived in found if derived.name not in table.columns]
+
+
+def each_period(table: Table, time: str | None) -> list[Derived]:
+    """The time column once more, so that a shock to all of one date's rows can be absorbed beside the trend."""
+    if time is None or (name := f"each {time}") in table.columns:
+        return []
+    dates = table.frame[time].nunique()
+    return [Derived(name, "period", (time,))] * (FEWEST_PERIODS <= dates <= len(table.rows) / PERIOD_ROWS)
 
 
 def derive(table: Table, wanted: Sequence[Derived]) -> Table:
@@ -118,6 +127,11 @@ def _gap(table: Table, sources: list[str], derived: Derived) -> tuple[pd.Series,
     return gaps, Column(derived.name, "number", int(gaps.isna().sum()), unit)
 
 
+def _period(table: Table, sources: list[str], derived: Derived) -> tuple[pd.Series, Column]:
+    source = table.columns[sources[0]]
+    return table.frame[sources[0]], Column(derived.name, source.kind, source.blanks)
+
+
 def _pseudonym(table: Table, sources: list[str], derived: Derived) -> tuple[pd.Categorical, Column]:
     source, (codes, names) = table.columns[sources[0]], as_levels(table.frame[sources[0]])
     key = derived.arguments[0].encode()
@@ -132,5 +146,6 @@ MAKERS: dict[str, Callable] = {
     "unit": _unit,
     "item": _item,
     "gap": _gap,
+    "period": _period,
     "pseudonym": _pseudonym,
 }

@@ -102,7 +102,7 @@ def _counts_periods(unit: str, cells: pd.Series) -> bool:
     if len(periods) < 3 or (unit == "year" and not _can_be(unit, cells)):
         return False
     steps, in_order = np.diff(periods), bool(np.all(np.diff(values) >= 0))
-    is_regular = np.mean(steps == steps.min()) >= 0.8 or (unit == "year" and in_order)
+    is_regular = np.mean(steps == np.median(steps)) >= 0.8 or (unit == "year" and in_order)
     may_repeat = periods[-1] <= UNITS[unit][1] and unit != "week"
     return bool(is_regular and (in_order or (np.median(rows) >= EVEN * rows.max() and not may_repeat)))
 

@@ -11,7 +11,7 @@ from reportgen.settings import Settings
 from reportgen.spec import ModelSpec, Part, Term, columns_of
 from reportgen.spec.formula import Formula
 from reportgen.spec.model_spec import replaced_columns
-from reportgen.spec.variables import GLANCE_ROWS, as_numbers, level_codes
+from reportgen.spec.variables import GLANCE_ROWS, as_numbers, is_whole, level_codes
 from reportgen.study.derived import Derived
 from reportgen.study.kinds import (
     is_code,
@@ -25,6 +25,7 @@ from reportgen.table import Table
 ROWS_PER_GROUP = 1.25  # with fewer repeats, an identifier hardly links rows
 MIN_GROUPS = 5  # fewer cannot fill the validation folds
 TIME_OF_DAY = r"\d\d?[:.]\d\d([:.]\d\d)?"  # it comes once a date too
+KEY_COLUMNS, NUMBERED_UNITS = 3, 15  # fewer values are as likely to be doses or ages
 PANEL_PERIODS = 3  # rows for each level from which a category with one row a date is a panel's unit
 
 
@@ -57,6 +58,7 @@ class Casting:
         self.is_automatic = not self.features and (formula.has_dot or not self.listed)
         if (settings.formula or "").partition("~")[2].strip() == "1" and not self.features:
             raise ReportgenError("The formula names no column. Add some after the ~, or write . for all.")
+        self._periods = [own.name for own in self.derived if own.kind == "period"]
         self.focus = table.find(settings.focus, "focus") if settings.focus else None
         if self.focus in (*self.excluded, *self.duties):
             raise ReportgenError(
@@ -99,7 +101,7 @@ class Casting:
             name
             for name, reason in self.reasons.items()
             if reason in (None, "identifier")
-            and name not in (*self.excluded, *self.duties, self.time)
+            and name not in (*self.excluded, *self.duties, *self._periods, self.time)
             and (self.table.columns[name].kind == "text" or name in self.forced or self._is_code(name))
         ]
         counts = {name: self.frame[name].nunique() for name in labels}
@@ -113,8 +115,8 @@ class Casting:
             if group == self.target.column:
                 raise ReportgenError(f"The target {group!r} cannot also be the group. Name another column.")
             return group
-        if self.formula.absorbed:
-            return self.formula.absorbed[0]
+        if absorbed := [name for name in self.formula.absorbed if name not in self._periods]:
+            return absorbed[0]
         if owners := [name for name in self.repeating if self.settings.refines and self._owns_target(name)]:
             return min(owners, key=self.repeating.__getitem__)
         entities = [
@@ -125,7 +127,14 @@ class Casting:
             and (self.table.columns[name].is_personal or names_entities(name, self.frame[name]))
         ]
         entities += [name for name in self.repeating if self.settings.refines and self._is_panel_unit(name)]
-        return min(entities, key=lambda n: (not is_named_as_code(n), self.repeating[n], n), default=None)
+        if entities:
+            return min(entities, key=lambda n: (not is_named_as_code(n), self.repeating[n], n))
+        # A panel's unit may be a number under any name. It stands at the front, before what describes it.
+        spared = (*self.excluded, *self.duties, *self._periods, *self.listed, self.time, self.target.column, self.focus)
+        front = [name for name in list(self.table.columns)[:KEY_COLUMNS] if name not in spared]
+        numbers = [n for n in front if self.frame[n].dtype == float and is_whole(as_numbers(self.frame[n]))]
+        units = (n for n in numbers if self._is_panel_unit(n) and self.frame[n].nunique() >= NUMBERED_UNITS)
+        return next(units, None) if self.settings.refines else None
 
     @cached_property
     def roles(self) -> dict[str, Role]:
@@ -173,6 +182,8 @@ class Casting:
             name == self.focus and (reason or not self.is_automatic) and name != self.time
         ):
             return Role("predictor", "listed")
+        if name in self._periods:
+            return Role("left_out", "restates_time", (str(self.time),))
         if name in self.duties:
             return self.duties[name]
         if not self.is_automatic:
@@ -217,10 +228,10 @@ class Casting:
         return is_shared and name not in self.listed and names_entities(name, cells)
 
     def _is_panel_unit(self, name: str) -> bool:
-        if not self.time or len(self.frame) < PANEL_PERIODS * self.repeating[name]:
+        if not self.time or len(self.frame) < PANEL_PERIODS * (units := self.frame[name].nunique()):
             return False
         if self.frame[name][:50].astype(str).str.fullmatch(TIME_OF_DAY).all():
             return False
         dates = self.frame[self.time].nunique()
-        is_full = dates * self.repeating[name] <= 3 * len(self.frame) <= 3 * dates * self.repeating[name]
+        is_full = dates * units <= 3 * len(self.frame) <= 3 * dates * units
         return is_full and len(self.frame) >= 2 * dates and not self.frame.duplicated([name, self.time]).any()

@@ -119,6 +119,10 @@ class Study:
     def column_for(self, role: str) -> str | None:
         return next((name for name, own in self.roles.items() if own.role == role), None)
 
+    @property
+    def each_period(self) -> str | None:
+        return next((own.name for own in self.derived if own.kind == "period"), None)
+
     def values(self, name: str, view: View = "own") -> np.ndarray:
         """A column's numbers or level codes on the study's rows, with its blanks."""
         values = self.columns.values(name, view)
