@@ -150,7 +150,8 @@ class Evidence:
             intercept=self.spec.intercept or set(self.spec.columns) <= set(columns),
         )
         return assess(
-            fit_design(Design.of(self.study.take(self.study.sample), spec), "classical", self.fit), self.optimism
+            fit_design(Design.of(self.study.take(self.study.sample), spec), "classical", self.fit),
+            self.optimism,
         )
 
     def miss_cut(self, edit: Edit) -> float | None:

@@ -58,7 +58,11 @@ class Design:
         gapped = [name for name, variable in variables.items() if variable.blanks]
         sample = take(values, positions[study.sample])
         fills = learn_fills(gapped, variables, sample)
-        fills |= learn_leanings({n: v for n, v in variables.items() if n not in spec.absorbed}, sample) if spec.keeps_blanks else {}
+        fills |= (
+            learn_leanings({n: v for n, v in variables.items() if n not in spec.absorbed}, sample)
+            if spec.keeps_blanks
+            else {}
+        )
         sample = filled(sample, fills)
         terms = [*spec.terms, *map(blank_term, fills)]
         weights = None if study.weights is None else study.weights[study.sample]

@@ -38,9 +38,16 @@ def refine(whole: Study, spec: ModelSpec, scope: Scope) -> Refinement:
     other = _begun(study, scale.apply(spec), scope, settled)
     is_beaten = _cost(study, own.so_far()) - _cost(study, other.so_far()) > FAR_AHEAD
     same, changed = own.so_far() if is_beaten else own.finish(), other.finish()
-    if scale.scale == "log" and _cost(study, changed) < _cost(study, same) and _misstates_averages(other.bench):
+    if (
+        scale.scale == "log"
+        and _cost(study, changed) < _cost(study, same)
+        and _misstates_averages(other.bench)
+    ):
         scale = Edit("scale", family="poisson")
-        same, changed = own.finish() if is_beaten else same, _begun(study, scale.apply(spec), scope, settled).finish()
+        same, changed = (
+            own.finish() if is_beaten else same,
+            _begun(study, scale.apply(spec), scope, settled).finish(),
+        )
     gain = 1 - (changed.score.rmse / (same.score.rmse or 1)) ** 2
     if _cost(study, changed) < _cost(study, same):
         return Refinement(

@@ -137,7 +137,11 @@ class Search:
         if not any(Part(time, shape) in term for term in bench.spec.terms for shape in shapes.TRENDS):
             self._allow(shapes.trends(bench, time))
         # No forecast gains from a level for each date, but a shock that moved a driver too is a confounder.
-        if (name := study.each_period) and name not in bench.spec.columns and study.roles[name].reason != "excluded":
+        if (
+            (name := study.each_period)
+            and name not in bench.spec.columns
+            and study.roles[name].reason != "excluded"
+        ):
             trial, influence = group_trial(bench, name)
             if influence.surely_moves and influence.overlaps and trial.p_value < SIGNIFICANT:
                 self._rebuild(trial, "allowance")

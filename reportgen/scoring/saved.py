@@ -104,7 +104,11 @@ def freeze(analysis: Analysis) -> SavedModel:
     if exposure := study.column_for("exposure"):
         contributions[exposure] = np.asarray(sample.offset)
     needed = {*model.spec.columns, study.time}
-    bins = {name: _bins(fit, name) for name, v in model.recipe.variables.items() if v.kind != "date" and name != study.each_period}
+    bins = {
+        name: _bins(fit, name)
+        for name, v in model.recipe.variables.items()
+        if v.kind != "date" and name != study.each_period
+    }
     return SavedModel(
         name=chosen.name,
         tuning=chosen.tuning,

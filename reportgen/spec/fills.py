@@ -11,7 +11,10 @@ from reportgen.spec.variables import BLANK, Variable
 
 SOURCES = 12  # the most closely related columns and levels that an estimate draws on
 SOURCE_LEVELS = 30
-FEW_BLANKS, RELATED = 0.02, 0.05  # shares of a category's rows, and of a score's variance that its levels explain
+FEW_BLANKS, RELATED = (
+    0.02,
+    0.05,
+)  # shares of a category's rows, and of a score's variance that its levels explain
 STEADYING = 0.02  # added to the correlations' diagonal, since each pair is measured on rows of its own
 
 
@@ -86,7 +89,10 @@ def learn_leanings(variables: Mapping[str, Variable], values: Mapping[str, np.nd
     for name, variable in variables.items():
         if BLANK not in variable.levels or not 2 < len(variable.levels) <= SOURCE_LEVELS:
             continue
-        blank, others = variable.levels.index(BLANK), [v for v in variables.values() if v.name != name and v.kind != "date"]
+        blank, others = (
+            variable.levels.index(BLANK),
+            [v for v in variables.values() if v.name != name and v.kind != "date"],
+        )
         rows = np.flatnonzero(values[name] != blank)
         if not others or len(values[name]) - len(rows) < max(OWN_SLOPE_ROWS, FEW_BLANKS * len(rows)):
             continue
@@ -96,7 +102,9 @@ def learn_leanings(variables: Mapping[str, Variable], values: Mapping[str, np.nd
             continue
         matrix = np.nan_to_num(np.column_stack([source.read(values, rows) for source in sources]))
         matrix -= matrix.mean(axis=0)
-        lengths = np.linalg.norm(matrix / (sizes := np.abs(matrix).max(axis=0) + 1e-300), axis=0) * sizes + 1e-300
+        lengths = (
+            np.linalg.norm(matrix / (sizes := np.abs(matrix).max(axis=0) + 1e-300), axis=0) * sizes + 1e-300
+        )
         matrix /= lengths
         between = (flags / np.sqrt(flags.sum(axis=0))).T @ matrix
         near = np.argsort(-np.sum(between**2, axis=0), kind="stable")[:SOURCES]
@@ -104,7 +112,11 @@ def learn_leanings(variables: Mapping[str, Variable], values: Mapping[str, np.nd
         shares, axes = linalg.eigh(between[:, near].T @ between[:, near], total)
         if shares[-1] > RELATED + 2 * (len(near) + flags.shape[1]) / len(rows):
             weights = axes[:, -1] / lengths[near] * len(rows) ** 0.5
-            found[name] = Fill(Source(name, blank, 0.0, -np.inf, np.inf), tuple(sources[i] for i in near), tuple(weights.tolist()))
+            found[name] = Fill(
+                Source(name, blank, 0.0, -np.inf, np.inf),
+                tuple(sources[i] for i in near),
+                tuple(weights.tolist()),
+            )
     return found
 
 

@@ -209,8 +209,7 @@ def _spline(context: Context) -> Transform:
     values, partners = context.values, context.smooth_partners
     if context.is_time and partners is None:
         return _periods(context)
-    count = int(np.clip(len(values) // OWN_CURVE_ROWS, BENDS = 100, (-1, -0.3, 0.3, 1)  # likewise for a curve along a standardized score
-ROWS_PER_KNOT, FEWEST_KNOTS, MOST_KNOTS))
+    count = int(np.clip(len(values) // ROWS_PER_KNOT, FEWEST_KNOTS, MOST_KNOTS))
     if partners is not None:  # a product has as many columns as its parts' counts multiplied
         count = int(np.clip(len(values) ** 0.25, 4, 9)) if partners else min(count, 12)
         count = int(np.clip(PRODUCT_COLUMNS // context.partner_width, 4, count))

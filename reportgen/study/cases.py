@@ -22,7 +22,12 @@ def as_cases(table: Table, settings: Settings) -> Table:
     if table.columns[name].kind != "number" or name == target.column or not event_of(table, target, settings):
         return table
     counts, kinds = np.nan_to_num(as_numbers(table.frame[name])), table.frame.drop(columns=name)
-    is_counted = is_whole(counts) and counts.min() >= 0 and 1 < counts.max() and counts.sum() * kinds.shape[1] <= MOST_CELLS
+    is_counted = (
+        is_whole(counts)
+        and counts.min() >= 0
+        and counts.max() > 1
+        and counts.sum() * kinds.shape[1] <= MOST_CELLS
+    )
     if not is_counted or kinds.shape[1] < 2 or kinds.duplicated().any():
         return table
     if kinds.drop(columns=target.column).duplicated(keep=False).mean() < PAIRED:
@@ -32,7 +37,11 @@ def as_cases(table: Table, settings: Settings) -> Table:
     rows = np.random.default_rng(settings.seed).permutation(np.repeat(np.arange(len(counts)), copies))
     frame = table.frame.assign(**{name: np.minimum(counts, 1)}).iloc[rows].reset_index(drop=True)
     columns = {
-        own: replace(c, blanks=int(frame[own].isna().sum()), cell_units=None if c.cell_units is None else c.cell_units[rows])
+        own: replace(
+            c,
+            blanks=int(frame[own].isna().sum()),
+            cell_units=None if c.cell_units is None else c.cell_units[rows],
+        )
         for own, c in table.columns.items()
     }
     return replace(table, frame=frame, rows=table.rows[rows], columns=columns)

@@ -70,7 +70,7 @@ def gaps_between_dates(table: Table, names: Sequence[str], time: str | None) -> 
 
 
 def each_period(table: Table, time: str | None) -> list[Derived]:
-    """The time column once more, so that a shock to all of one date's rows can be absorbed beside the trend."""
+    """The time column once more, so that a shock to one date's rows can be absorbed beside the trend."""
     if time is None or (name := f"each {time}") in table.columns:
         return []
     dates = table.frame[time].nunique()

@@ -130,7 +130,15 @@ class Casting:
         if entities:
             return min(entities, key=lambda n: (not is_named_as_code(n), self.repeating[n], n))
         # A panel's unit may be a number under any name. It stands at the front, before what describes it.
-        spared = (*self.excluded, *self.duties, *self._periods, *self.listed, self.time, self.target.column, self.focus)
+        spared = (
+            *self.excluded,
+            *self.duties,
+            *self._periods,
+            *self.listed,
+            self.time,
+            self.target.column,
+            self.focus,
+        )
         front = [name for name in list(self.table.columns)[:KEY_COLUMNS] if name not in spared]
         numbers = [n for n in front if self.frame[n].dtype == float and is_whole(as_numbers(self.frame[n]))]
         units = (n for n in numbers if self._is_panel_unit(n) and self.frame[n].nunique() >= NUMBERED_UNITS)
