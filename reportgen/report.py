@@ -34,6 +34,7 @@ from reportgen.results.tables import tables_of
 from reportgen.settings import Settings
 from reportgen.study import make_study
 from reportgen.study.cases import as_cases
+from reportgen.study.whole_groups import with_whole_groups
 from reportgen.table import Table
 from reportgen.table.partitions import load_or_sample
 
@@ -64,6 +65,7 @@ def build_report(
         else:
             show("Reading the table")
             table, settings = narrowed(load_or_sample(data, settings, scheduler), settings)
+            table = with_whole_groups(table, settings)
             table = as_cases(table, settings)
             show(f"Modelling {table.source.rows_streamed or len(table.rows):,} rows")
             study = make_study(table, settings)
@@ -165,7 +167,7 @@ class Report(Document):
         else:
             typed = TypedScenario("", None, changes, against or {}, where)
         with one_thread():
-            outcome, notes = ask(evidence.fit, evidence.drivers, self._table, typed, by)
+            outcome, notes = ask(evidence.fit, evidence.drivers, self._table, typed, by, self.results.focus)
         return replace(outcome, notes=tuple(self._words.text(f"what_if.{n.kind}", plain(n)) for n in notes))
 
     @property

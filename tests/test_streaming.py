@@ -121,6 +121,17 @@ def test_scenarios_and_the_focus_cover_every_row(frame):
         )
 
 
+def test_small_groups_are_sampled_whole_and_stay_in_the_model():
+    rng = np.random.default_rng(0)
+    customer = rng.integers(10_000, size=30_000)
+    taste = rng.normal(size=10_000)[customer]
+    table = pd.DataFrame({"customer": [f"c{i}" for i in customer], "x": taste + rng.normal(size=30_000)})
+    table["y"] = 8 * taste - 2 * table.x + rng.normal(size=30_000)
+    assert reportgen.analyze(dd.from_pandas(table, 3), "y").what_if("x+1").change == pytest.approx(
+        -2, abs=0.05
+    )
+
+
 def test_one_bad_value_anywhere_is_refused_as_in_memory(frame):
     table = frame.assign(ads=frame.ads.mask(frame.index == 7_777, 0))
     with pytest.raises(reportgen.ReportgenError, match=r"log\(ads\)"):

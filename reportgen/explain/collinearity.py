@@ -1,6 +1,7 @@
 """How far the predictors repeat one another: VIF, and the groups that share one signal."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from scipy.linalg import lapack, solve_triangular
@@ -121,6 +122,8 @@ class Collinearity:
             along = step / sds[0] * sds * (centred[:, 0] @ centred) / (centred[:, 0] @ centred[:, 0] or 1)
             moves = [Move(name, "add", float(own)) for name, own in zip(columns, along, strict=True)]
             effect = self.effects.answer(Question(moves, [], {"change": "step", "step": step}))
+            if effect and not effect.estimate.is_clear and "curve" in map(self.effects.form, columns):
+                effect = self._clear_stretch(columns, values.mean(axis=0), along / step) or effect
         p_value = fit.joint_p_value(sorted({slot for column in columns for slot in fit.slots_of(column)}))
         if (
             p_value and effect and effect.estimate.p_value is not None
@@ -137,6 +140,23 @@ class Collinearity:
             step=step,
             effect=effect,
         )
+
+    def _clear_stretch(self, columns: list[str], means: np.ndarray, slopes: np.ndarray) -> Effect | None:
+        """A curve that rises and falls has no slope, so its steeper half speaks for it."""
+
+        def at(value: float) -> list[Move]:
+            return [
+                Move(n, "set", own)
+                for n, own in zip(columns, means + slopes * (value - means[0]), strict=True)
+            ]
+
+        ends = pairwise(self.effects.round_quantiles(columns[0], [0.05, 0.5, 0.95]))
+        found = (
+            self.effects.answer(Question(at(b), at(a), {"change": "span", "start": a, "end": b}))
+            for a, b in ends
+        )
+        clear = [effect for effect in found if effect and effect.estimate.is_clear]
+        return max(clear, key=lambda effect: abs(effect.estimate.value), default=None)
 
     def _measure(self, names: list[str]) -> tuple[dict[str, float], np.ndarray, np.ndarray]:
         """Each column's VIF, and (columns, columns) plain and partial correlations without sign."""

@@ -9,7 +9,7 @@ from scipy import special
 from reportgen.explain.collinearity import Collinearity, Overlap
 from reportgen.explain.curves import Profile, Shape, profile, shape_of
 from reportgen.explain.effects import Effect, Effects, Form
-from reportgen.explain.importance import contributions, shares
+from reportgen.explain.importance import contributions, covariance_of, shares
 from reportgen.fit.fit import CLEAR
 
 LITTLE = 0.002  # share of the variation; a column that adds less than this changes no forecast
@@ -52,7 +52,7 @@ class Drivers:
 
 def find_drivers(effects: Effects, collinearity: Collinearity, detailed: int = DETAILED) -> Drivers:
     fit, made = effects.fit, contributions(effects.population)
-    covariance = made.T @ made
+    covariance = covariance_of(made, fit)
     share = shares(effects.population, covariance)
     each = {}
     for name in sorted(share, key=lambda name: (-round(share[name], 12), name)):

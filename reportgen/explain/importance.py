@@ -8,6 +8,7 @@ measured in the target's units, so a column with no effect gets no share for mer
 import numpy as np
 
 from reportgen.explain.contrasts import Population
+from reportgen.fit import Fit
 
 
 def contributions(population: Population) -> np.ndarray:
@@ -19,6 +20,22 @@ def contributions(population: Population) -> np.ndarray:
         / fit.design.scaling[1][-1]
     )
     return (matrix - weights @ matrix) * np.sqrt(weights)[:, None]
+
+
+def covariance_of(made: np.ndarray, fit: Fit) -> np.ndarray:
+    """Of the contributions. A sample misjudges a rare level, so variances come from all rows if they can."""
+    covariance, gram = made.T @ made, fit.centred_gram / fit.whole.gram[0, 0]
+    variances = np.diag(covariance).copy()
+    for place, name in enumerate(
+        fit.columns if len(made) < fit.study.size and fit.model.family.is_linear else ()
+    ):
+        if (slots := fit.slots_of(name)) and all(len(fit.recipe.slots[slot].term) == 1 for slot in slots):
+            beta = fit.beta[fit.places(slots)]
+            variances[place] = max(beta @ gram[np.ix_(slots, slots)] @ beta, 0)
+    stretch = np.sqrt(variances / np.maximum(np.diag(covariance), 1e-300)) * (np.diag(covariance) > 0)
+    covariance *= np.outer(stretch, stretch)
+    np.fill_diagonal(covariance, variances)
+    return covariance
 
 
 def shares(population: Population, covariance: np.ndarray) -> dict[str, float]:

@@ -54,7 +54,7 @@ def independent(design: Design, factor: np.ndarray, slots: list[int]) -> tuple[l
     for i, slot in enumerate(extra):
         total = _total(design, {slot: -1.0} | dict(zip(kept, weights[:, i], strict=True)))
         totals.add(total)
-        if total is not None and total != slot:
+        if total is not None and total != slot and design.recipe.slots[total].column != design.study.focus:
             kept[kept.index(total)], extra[i] = slot, total
             weights = expressed()
     sources = [tuple(s for s, w in zip(kept, column, strict=True) if s and w) for column in weights.T]

@@ -34,7 +34,8 @@ def _computed(fit: Fit) -> Summary:
     weights = np.ones(len(study)) if study.weights is None else study.weights
     if isinstance(family, Generalized):
         exposure = np.ones(len(study)) if study.exposure is None else study.exposure
-        null = family.link(exposure * (weights @ study.actual) / (weights @ exposure))
+        with np.errstate(divide="ignore"):  # a refit's rows may all have one outcome
+            null = family.link(exposure * (weights @ study.actual) / (weights @ exposure)).clip(-700, 700)
         missed, total = (
             float(weights @ family.deviance(study.actual, own)) for own in (fit.rows.linear, null)
         )

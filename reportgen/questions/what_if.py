@@ -9,7 +9,9 @@ import numpy as np
 from reportgen.errors import ReportgenError
 from reportgen.explain import Drivers, Move
 from reportgen.explain.scenarios import Outcome, read_moves, what_if
-from reportgen.fit import Fit
+from reportgen.fit import Estimate, Fit
+from reportgen.questions.focus import Focus
+from reportgen.questions.rollout import find_rollout
 from reportgen.questions.scenario_text import TypedScenario
 from reportgen.questions.where import matching, picker
 from reportgen.spec import columns_of
@@ -63,7 +65,12 @@ class WhatIf:
 
 
 def ask(
-    fit: Fit, drivers: Drivers, table: Table, typed: TypedScenario, by: str | None = None
+    fit: Fit,
+    drivers: Drivers,
+    table: Table,
+    typed: TypedScenario,
+    by: str | None = None,
+    focus: Focus | None = None,
 ) -> tuple[Outcome, list[Note]]:
     """`table` has the study's rows as they were read."""
     study = fit.study
@@ -75,6 +82,8 @@ def ask(
         stream = replace(study.stream, selects=(*study.stream.selects, picker(table, typed.where)))
         design = replace(fit.design, study=replace(study, stream=stream))
     outcome = what_if(fit, typed.changes, typed.against, design, by)
+    if focus and focus.scheme and not by:
+        outcome = _by_the_scheme(fit, typed, chosen, focus.effect.estimate, outcome)
     chosen = chosen[:: 1 + len(chosen) // len(study.sample) // 2]
     after, before = read_moves(fit, typed.changes), read_moves(fit, typed.against)
     notes = [note for move in after + before for note in _outside(fit, move, chosen)]
@@ -86,8 +95,37 @@ def ask(
     return outcome, list(dict.fromkeys(notes))
 
 
-def what_if_record(fit: Fit, drivers: Drivers, table: Table, typed: TypedScenario) -> WhatIf:
-    outcome, notes = ask(fit, drivers, table, typed)
+def _by_the_scheme(
+    fit: Fit, typed: TypedScenario, rows: np.ndarray, effect: Estimate, outcome: Outcome
+) -> Outcome:
+    """Switching a scheme on or off has the effect that its own comparison found, and not the forecast's."""
+    name, sides = str(fit.study.focus), [read_moves(fit, own) for own in (typed.changes, typed.against)]
+    if {move.column for side in sides for move in side} != {name} or not (rollout := find_rollout(fit.study)):
+        return outcome
+    values = fit.design.column(name)
+    on = np.unique(values[rollout.is_on])
+    if len(on) > 1 or np.any(values[~rollout.is_on] == on[0]):
+        return outcome  # the focus marks the groups, and not the rows in which the scheme was on
+    new, old = (side[0].apply(values, fit.recipe.variables[name]) if side else values for side in sides)
+    if not np.isin([new, old], values).all():
+        return outcome
+    weights = None if fit.study.weights is None else fit.study.weights[rows]
+    share = float(np.average((1.0 * (new == on[0]) - (old == on[0]))[rows], weights=weights))
+    low, high = sorted([share * effect.low, share * effect.high])
+    figures = {"change": share * effect.value, "low": low, "high": high}
+    totals = {"total": figures["change"], "total_low": low, "total_high": high}
+    return replace(
+        outcome,
+        **figures | {key: outcome.rows * value for key, value in totals.items()},  # type: ignore[arg-type]
+        std_error=abs(share) * effect.std_error,
+        relative=outcome.relative and figures["change"] / outcome.before,
+    )
+
+
+def what_if_record(
+    fit: Fit, drivers: Drivers, table: Table, typed: TypedScenario, focus: Focus | None
+) -> WhatIf:
+    outcome, notes = ask(fit, drivers, table, typed, focus=focus)
     changes, against = (
         [_step(fit, m) for m in read_moves(fit, own)] for own in (typed.changes, typed.against)
     )

@@ -125,6 +125,7 @@ class Search:
         study, time, bench = self.study, self.study.time, self.bench
         if (
             not time
+            or bench.spec.view(time) != "own"
             or time in self.scope.frozen
             or (self.scope.restructures and study.roles[time].reason == "excluded")
         ):

@@ -49,9 +49,9 @@ def results_of(analysis: Analysis, plain: Fit | None, table: Table) -> records.R
         model=model,
         accuracy=_accuracy(evidence),
         drivers=evidence.drivers.told,
-        focus=focus_of(evidence.effects, evidence.drivers, plain, evidence.settings),
+        focus=(focus := focus_of(evidence.effects, evidence.drivers, plain, evidence.settings)),
         what_if=[
-            what_if_record(evidence.fit, evidence.drivers, table, parse_scenario(text, study.table))
+            what_if_record(evidence.fit, evidence.drivers, table, parse_scenario(text, study.table), focus)
             for text in evidence.settings.what_if
         ],
         standouts=Ranking(analysis).standouts(),

@@ -38,7 +38,7 @@ class Effect:
 
 def average_row(variables: dict[str, Variable], rows: int = 1) -> dict[str, np.ndarray]:
     values = {name: np.full(rows, UNSEEN if v.levels else v.mean) for name, v in variables.items()}
-    return values | {estimates_key(name): np.full(rows, np.nan) for name, v in variables.items() if v.blanks}
+    return values | {estimates_key(name): np.full(rows, np.nan) for name in variables}
 
 
 def steps(recipe: Recipe, spreads: dict[str, float]) -> tuple[list[tuple[str, float, float]], np.ndarray]:

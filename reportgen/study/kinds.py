@@ -31,6 +31,7 @@ ID_WORDS = {
 THINGS = {
     *("store", "shop", "branch", "outlet", "dept", "department", "region", "district", "county", "state"),
     *("customer", "client", "account", "product", "item", "order", "invoice", "employee", "patient"),
+    *("city", "country", "province", "village", "household", "person", "company", "team", "hospital"),
     *("subject", "firm", "school", "site", "plant", "zone", "segment", "category", "type", "phone", "serial"),
 }
 CHINESE_CODES = re.compile("(编号|编码|代码|序号|邮编|单号|门店)$")

@@ -69,6 +69,7 @@ class Partitions:
     scheduler: Any  # a Dask client or a scheduler's address; None for local threads
     select: Callable[[Table], Table] | None = None  # picks the rows of a piece that are wanted
     readings: tuple[Column, ...] = ()  # how the sample's columns were read
+    key: str | None = None  # the column whose groups are sampled whole
 
     @property
     def rows(self) -> int:
@@ -99,7 +100,7 @@ class Partitions:
     def sample(self, settings: Settings, kept: float = 1.0) -> Table:
         """A seeded sample of the rows, or all of a small table. `kept` is the share that `select` picks."""
         share = np.clip(SAMPLE_CELLS // self.width, FEWEST_SAMPLED, MOST_SAMPLED) / (kept * self.rows)
-        drawn = self.total(partial(_sampled, share, settings, self.select, self.readings), add)
+        drawn = self.total(partial(_sampled, share, settings, self.select, self.readings, self.key), add)
         table = load_table(drawn.frame(), settings)
         checksum = hashlib.sha256(repr((self.sizes, table.source.checksum)).encode()).hexdigest()
         source = replace(
@@ -217,9 +218,10 @@ def _sampled(
     settings: Settings,
     select: Callable[[Table], Table] | None,
     readings: tuple[Column, ...],
+    key: str | None,
     frame: pd.DataFrame,
 ) -> Sample:
     frame = frame.loc[select(load_piece(frame, settings, readings)).rows] if select else frame
     return Sample.of(
-        frame, share, settings.seed, [int(row) for row in settings.drop_rows if str(row).isdigit()]
+        frame, share, settings.seed, [int(row) for row in settings.drop_rows if str(row).isdigit()], key
     )

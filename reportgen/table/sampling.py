@@ -18,9 +18,15 @@ class Sample:
     rows: int  # that it stands for
 
     @classmethod
-    def of(cls, frame: pd.DataFrame, share: float, seed: int, named: list[int]) -> "Sample":
+    def of(cls, frame: pd.DataFrame, share: float, seed: int, named: list[int], key: str | None) -> "Sample":
         numbers = frame.index.to_numpy()
-        is_drawn = (uniform((numbers - 1) // RUN, seed) < share) | np.isin(numbers, named)
+        lots = (numbers - 1) // RUN
+        if (cells := frame.rename(columns=lambda name: str(name).strip()).get(key)) is not None:
+            alike = cells.astype(float) if cells.dtype.kind in "iuf" else cells.astype("str")
+            lots = np.where(
+                cells.isna(), lots.astype(np.uint64), pd.util.hash_pandas_object(alike, index=False)
+            )
+        is_drawn = (uniform(lots, seed) < share) | np.isin(numbers, named)
         return cls([frame[is_drawn]], _witnesses(frame), len(frame))
 
     def __add__(self, other: "Sample") -> "Sample":
