@@ -46,7 +46,7 @@ class Design:
     recipe: Recipe
     values: Values
     positions: np.ndarray
-    given_scaling: tuple[np.ndarray, np.ndarray] | None = None  # a piece of a table shares that of the whole
+    given_scaling: tuple[np.ndarray, np.ndarray] | None = None  # some rows may share that of all
 
     @classmethod
     def of(cls, study: Study, spec: ModelSpec) -> "Design":

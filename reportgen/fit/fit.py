@@ -136,8 +136,18 @@ class Fit:
 
         They are in units of `Design.scaling`'s target scale.
         """
+        return self._carried(gradients, self.scores.back)
+
+    def _carried(self, gradients: np.ndarray, onto: np.ndarray) -> np.ndarray:
+        """Most effects touch few slots, so the others' rows of `onto` are not read."""
         centre, scale = self.design.scaling
-        return ((gradients - gradients[:, :1] * centre[:-1]) / scale[:-1])[:, self.kept] @ self.scores.back
+        scaled = ((gradients - gradients[:, :1] * centre[:-1]) / scale[:-1])[:, self.kept]
+        touched = np.flatnonzero(scaled.any(axis=0))
+        return scaled[:, touched] @ onto[touched] if 4 * len(touched) < len(onto) else scaled @ onto
+
+    @cached_property
+    def _weighted_backs(self) -> list[np.ndarray]:
+        return [self.scores.back @ covariance.matrix for covariance in self.covariances.chosen.values()]
 
     def estimates(
         self,
@@ -158,7 +168,13 @@ class Fit:
         if self.is_exact:  # what the arithmetic's rounding could have made is no effect
             rounding = 10 * max(self.residual_sd, self._rounding) * self.study.size**0.5
             values[np.abs(values) <= rounding * sizes * np.linalg.norm(directions, axis=1)] = 0
-        variances = np.array([np.einsum("ij,ij->i", directions @ c.matrix, directions) for c in covariances])
+        backs = [self.scores.back @ covariance.matrix] if covariance else self._weighted_backs
+        variances = np.array(
+            [
+                np.einsum("ij,ij->i", self._carried(gradients, own) / sizes[:, None], directions)
+                for own in backs
+            ]
+        )
         if (shrinkage := self.scores.shrinkage) is not None:  # the bias that the penalties may have caused
             variances += self.scores.variance * np.einsum("ij,ij->i", directions @ shrinkage, directions)
         errors = np.hypot(np.sqrt(np.abs(variances)) * (sizes * unit), further_error)

@@ -19,7 +19,7 @@ SHAPE_GAIN, INTERACTION_GAIN, SIMPLER = 0.005, 0.01, 0.004
 YES_OR_NO = 0.6  # a yes or no is mostly noise, so these shares of its loss are harder to come by
 GAIN_ERRORS = 0.9  # a true pattern's gain is about half as many standard errors as its own t
 STEADY = 0.6  # share of forward folds that must gain, since neighbouring dates miss alike
-CUTS = 6.0  # the evidence that a threshold gains from being chosen among many
+CUTS = 8.0  # the evidence that a threshold gains from being chosen among many
 CLIP_EVIDENCE = 4.0
 SIGNIFICANT = 0.01
 PANEL_ROWS = 3  # for each date
@@ -74,8 +74,13 @@ class Search:
             own for name in names if (own := shapes.Number.of(bench, name)).bins.max() > 1 or own.has_extremes
         ]
         level = min(0.1, 0.6 / max(len(numbers), 1))
+        judged, p_values = None, {}
         for _ in range(MOST_SHAPES):
-            p_values = {number.name: number.p_value(bench.residuals) for number in numbers}
+            if bench.residuals is not judged:
+                judged, p_values = (
+                    bench.residuals,
+                    {own.name: own.p_value(bench.residuals) for own in numbers},
+                )
             worth = [n for n in numbers if p_values[n.name] < level or (n.has_extremes and is_first)]
             if not worth:
                 return

@@ -8,6 +8,7 @@ from reportgen.results.records import Coefficient, JointTest, ModelRecord, Resul
 
 LISTED_LEVELS = 12  # a category with more gets one line; the JSON and the workbook keep every level
 LISTED_COLUMNS = 40  # in a wider table, plain drivers and unlisted columns are named together
+PLAIN_LINES = 120  # a longer table of the plain fit shows the leading drivers only
 EQUATION_TERMS = 30  # a longer equation only repeats its table
 PLAIN_REASONS = ("number", "listed", "not_listed")
 
@@ -29,6 +30,7 @@ class TermLine:
 class Tables:
     terms: list[TermLine]
     plain_terms: list[TermLine]  # empty if the plain fit is the model itself
+    plain_omitted: int  # further lines, which only the JSON has
     has_equation: bool  # the table's lines are the whole model
     joint_tests: list[JointTest]  # of the terms whose line does not show it
     usual_columns: list[str]
@@ -41,9 +43,13 @@ def tables_of(results: Results) -> Tables:
     usual = [c.name for c in columns if is_wide and c.reason_code in PLAIN_REASONS and not c.strays]
     listed = {line.column for line in terms if line.coefficient}
     steps = results.refinement.steps if results.refinement else []
+    lines = term_lines(plain.model) if plain and not _is_same(plain.model, results.model) else []
+    leading = {None, *[name for driver in results.drivers for name in driver.columns][:LISTED_COLUMNS]}
+    shown = [line for line in lines if line.column in leading or len(lines) <= PLAIN_LINES]
     return Tables(
         terms=terms,
-        plain_terms=term_lines(plain.model) if plain and not _is_same(plain.model, results.model) else [],
+        plain_terms=shown,
+        plain_omitted=len(lines) - len(shown),
         has_equation=len(terms) <= EQUATION_TERMS and all(line.coefficient for line in terms),
         joint_tests=[t for t in results.model.joint_tests if t.p_value is not None and t.column in listed],
         usual_columns=usual,

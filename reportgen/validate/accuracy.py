@@ -17,6 +17,7 @@ from reportgen.validate.miss_sums import miss_sums, with_sums
 from reportgen.validate.scores import Score
 
 LEARNED, UNSEEN, GUESSED = range(3)
+NEW_GROUP_ROWS, NEW_GROUPS = 100_000, 1_000
 STRETCHES = 30
 IN_PERCENT = 1.5  # misses that grow this much from low predictions to high ones are better told in percent
 
@@ -146,7 +147,9 @@ def _in_percent(
 
 def assess(fit: Fit, optimism: float = 0.0) -> Accuracy:
     """Refit on each fold and on the training rows. A generalized model takes one Newton step to each."""
-    accuracy = assess_refits(fit.design, lambda parts: fit.solver.refit(union(fit.parts, parts)), fit)
+    accuracy = assess_refits(
+        fit.design, lambda parts: fit.solver.refit(union(fit.parts, parts)), fit.rows.unseen_residuals
+    )
     if fit.is_exact:  # the refits' own rounding is no miss
         near = 1e-6 * fit.study.target.sd
         learned, unseen = (
@@ -159,17 +162,25 @@ def assess(fit: Fit, optimism: float = 0.0) -> Accuracy:
 
 def assess_on_split(fit: Fit, kind: str, share: float) -> Accuracy | None:
     """The accuracy if whole groups, or the latest rows, were held out."""
-    study = fit.study
-    split = choose_split(kind, len(study), len(fit.kept), study.periods, study.groups, share, study.seed)
+    study, rows = fit.study, np.arange(len(fit.study))
+    if kind == "group" and study.groups is not None:  # in a long table, some of the groups are enough
+        places = np.random.default_rng(study.seed).permutation(study.group_count)[study.groups]
+        rows = rows[places < max(study.group_count * NEW_GROUP_ROWS // len(study), NEW_GROUPS)]
+    design = replace(fit.design, given_scaling=fit.design.scaling).take(rows)
+    split = choose_split(
+        kind, len(rows), len(fit.kept), design.study.periods, design.study.groups, share, study.seed
+    )
     if not split.has_test:
         return None
-    design = replace(fit.design, study=replace(study, split=split, stream=None))
-    parts = moments_by_part(design, fit.model)
-    return assess(replace(fit, solver=replace(fit.solver, design=design), parts=parts))
+    design = replace(design, study=replace(design.study, split=split))
+    solver, parts = replace(fit.solver, design=design), moments_by_part(design, fit.model)
+    return assess_refits(
+        design, lambda learned: solver.refit(union(parts, learned)), fit.rows.unseen_residuals[rows]
+    )
 
 
 def assess_refits(
-    design: Design, refit: Callable[[list[int]], FittedModel], fit: Fit | None = None
+    design: Design, refit: Callable[[list[int]], FittedModel], unseen_residuals: np.ndarray | None = None
 ) -> Accuracy:
     """`refit` gives the model that some parts of the split lead to."""
     study, split = design.study, design.study.split
@@ -183,7 +194,9 @@ def assess_refits(
     if family.is_linear and not family.is_additive:
         # A row has shaped its own group's effect, so its residual is too small to smear with.
         residuals = (
-            fit.rows.unseen_residuals if fit and design.spec.absorbed else family.link(study.actual) - learned
+            unseen_residuals
+            if unseen_residuals is not None and design.spec.absorbed
+            else family.link(study.actual) - learned
         )
         correction = family.correction(residuals[training], weights[training])
     trained = replace(models[-1], correction=correction)
