@@ -13,9 +13,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from inputs import COMMAND, orders, run, write_csv
-from reportgen.render.command import flag
 
 import reportgen
+from reportgen.results.command import flag
 from reportgen.settings import MODELS
 
 SIZES = {1_000: 3, 1_000_000: 1}  # rows, and the runs of which the fastest counts
@@ -30,8 +30,12 @@ def write_inputs(rows: int) -> None:
     table[:XLSX_ROWS].to_excel("plain.xlsx", index=False, engine="xlsxwriter")
     days = pd.Timestamp("2023-01-01") + pd.to_timedelta(np.sort(rng.integers(900, size=rows)), unit="D")
     write_csv(table.assign(day=days.date), Path("dated.csv"))
-    customers = pd.Series(rng.integers(rows // 4, size=rows)).map("customer {}".format)
+    customers = pd.Series(rng.integers(rows // 20, size=rows)).map("customer {}".format)
     write_csv(table.assign(customer=customers), Path("grouped.csv"))
+    write_csv(table.mask((rng.random(table.shape) < 0.2) & (table.columns != "y")), Path("blanks.csv"))
+    write_csv(
+        table.assign(y=table["y"] + rng.normal(0, 100, rows) > table["y"].quantile(0.7)), Path("events.csv")
+    )
     remarks = pd.Series(rng.permutation(rows)).map("The customer asked about delivery; see ticket {}".format)
     write_csv(table.assign(remark=remarks, invoice=remarks.str[-14:]), Path("texts.csv"))
     messy = table.assign(y=table["y"].map("{:,.2f} €".format).str.translate(str.maketrans(",.", ".,")))
@@ -63,11 +67,16 @@ def features() -> Iterator[Feature]:
     yield reporting("text-heavy input", "texts.csv")
     yield reporting("messy input", "messy.csv")
     yield reporting("time split", "dated.csv")
-    yield reporting("group split", "grouped.csv")
+    yield reporting("many levels", "grouped.csv")
+    yield reporting("many blanks", "blanks.csv")
+    yield reporting("yes or no", "events.csv")
+    yield reporting("focus", "plain.csv", focus="x3")
+    yield reporting("what_if", "plain.csv", what_if="x3+5%")
     for model in MODELS[1:]:
         yield reporting(f"model {model}", "plain.csv", model=model)
     model = reportgen.load_model("model.json")
     yield "predict", "predict model.json dated.csv -o out.csv", lambda: model.predict("dated.csv")
+    yield "explain", "predict model.json dated.csv --explain -o out.csv", lambda: model.explain("dated.csv")
     yield "pandas read and write", "", lambda: pd.read_csv("dated.csv").to_csv("out.csv")
     yield "monitor", "monitor model.json dated.csv -o out.pdf", lambda: model.monitor("dated.csv").to_pdf()
 

@@ -2,15 +2,18 @@
 
 import re
 import runpy
+import shlex
 import shutil
 
 import nbformat
 import pytest
 from nbclient import NotebookClient
+from typer.testing import CliRunner
 
 import reportgen
 from planted import assert_effect, driver, reasons
 from reportgen.checks import CHECKS
+from reportgen.cli.commands import app
 from reportgen.settings import OPTIONS
 from samples import EXAMPLES, ROOT
 
@@ -34,11 +37,30 @@ def test_the_rollout_table_shows_what_it_was_made_with():
     assert last.rmse == pytest.approx(report.accuracy.rmse["cv"], rel=0.15)
 
 
-def test_the_python_in_the_page_on_models_runs(tmp_path, monkeypatch, capsys):
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if p.name != "questions.md"], ids=lambda page: page.name)
+def test_every_example_of_the_manual_runs(page, tmp_path, monkeypatch):
+    """The guide to questions has its own test, and those that need a cluster have one with a cluster."""
     shutil.copytree(EXAMPLES, tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
-    exec("".join(re.findall(r"```python\n(.*?)```", (ROOT / "docs/models.md").read_text("utf-8"), re.S)), {})
-    assert "contract[Two years]" in capsys.readouterr().out
+    names = {}
+    for language, code in re.findall(r"```(sh|python)\n(.*?)```", page.read_text("utf-8"), re.S):
+        if language == "python":
+            exec(code, names)
+        for line in re.findall(r"^reportgen (?!.*--scheduler)(.*)", code, re.M) if language == "sh" else ():
+            done = CliRunner().invoke(app, shlex.split(line, comments=True), catch_exceptions=False)
+            assert done.exit_code == 0, (line, done.output)
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
+def test_every_link_of_the_manual_leads_somewhere(page):
+    for path, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", page.read_text("utf-8")):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.M) if anchor else []
+        assert not anchor or anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")

@@ -14,6 +14,7 @@ def boosted_predictions(study: Study, spec: ModelSpec) -> np.ndarray:
     """(rows,): by the fold that did not see the row, and NaN where none is scored on it."""
     from sklearn.compose import make_column_transformer
     from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+    from sklearn.model_selection import KFold
     from sklearn.preprocessing import TargetEncoder
 
     columns = [study.values(name, spec.view(name)) for name in spec.columns]
@@ -31,7 +32,7 @@ def boosted_predictions(study: Study, spec: ModelSpec) -> np.ndarray:
         y, weights = study.actual[rows], None if study.weights is None else study.weights[rows]
         kind = HistGradientBoostingClassifier if is_flag and np.ptp(y) else HistGradientBoostingRegressor
         with warnings.catch_warnings(action="ignore"), threadpool_limits(1):
-            levels = TargetEncoder(target_type="continuous", random_state=study.seed)
+            levels = TargetEncoder(target_type="continuous", cv=KFold(shuffle=True, random_state=study.seed))
             encoder = make_column_transformer((levels, labels), remainder="passthrough")
             model = kind(random_state=study.seed).fit(encoder.fit_transform(x[rows], y), y, weights)
             encoded = encoder.transform(x[new])

@@ -19,6 +19,7 @@ NO_VARIATION = 1e-8  # share of a slot's variation that is left within groups by
 # A column belongs to its groups if it has this little variation within them, and in this few of them.
 LITTLE_VARIATION, FEW_VARYING = 0.05, 0.25
 DIRECT_LEVELS = 1_000  # beyond this, the levels of further absorbed columns are solved by iteration
+LEAST_RIDGE = 1e-8  # of a level's weight; with less, the constant is lost in rounding
 SWEEPS = 8
 
 
@@ -81,7 +82,7 @@ def plan_absorption(design: Design, moments: Moments, kept: list[int], has_unit_
         raw = [(sums @ weights, sums[:, 0]) for sums in moments.levels]
         spreads = [between_variance(total[n > 0] / n[n > 0], variance / n[n > 0]) for total, n in raw]
         ridges = tuple(
-            variance / max(spread, 1e-6 * variance / n.max())
+            max(variance / max(spread, 1e-6 * variance / n.max()), LEAST_RIDGE * n.mean())
             for spread, (_, n) in zip(spreads, raw, strict=True)
         )
         plan = replace(plan, ridges=ridges, variance=float(variance))

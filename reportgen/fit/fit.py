@@ -21,6 +21,7 @@ from reportgen.spec import ModelSpec, Recipe
 from reportgen.study import Study
 
 CLEAR = 0.05
+BLUNT = 3  # times as many slots in all as in a column's own terms
 EXACT = 1e-12  # misses this small beside the target's size are rounding, so tests on them are noise
 
 
@@ -217,7 +218,12 @@ class Fit:
             return None if self.is_exact else self.levels[self.spec.absorbed.index(column)].p_value
         slots = self.slots_of(column)
         values = [slot for slot in slots if not self.recipe.slots[slot].is_blank]
-        return self.joint_p_value(values or slots)
+        whole = self.joint_p_value(values or slots)
+        mains = [i for i in values if len(self.recipe.slots[i].term) == 1]
+        if whole is None or not 0 < BLUNT * len(mains) <= len(values):
+            return whole
+        # The many vague pieces of a surface blunt that test, so the column's own terms get another.
+        return min(2 * whole, 2 * (self.joint_p_value(mains) or 0), 1)
 
     def gain(self, slots: Sequence[int]) -> float:
         """The share of the working response's variation that these slots explain beyond all the others."""

@@ -95,7 +95,15 @@ def _of_held_rows(table: Table, settings: Settings, as_typed: bool) -> Study:
     learns_groups = settings.split == "auto" and (settings.refines or group in spec.absorbed)
     if group and groups is not None and group not in casting.listed and is_constant_within(actual, groups):
         # The target belongs to the group, so to know the group is to know the answer.
-        spec, learns_groups = _leave_out(spec, roles, {group: Role("group", "group")}, time), False
+        twins = [
+            name
+            for name in casting.repeating
+            if name not in casting.listed and _divides_alike(cells(name), groups)
+        ]
+        reasons = dict.fromkeys(twins, Role("left_out", "repeats", (group,))) | {
+            group: Role("group", "group")
+        }
+        spec, learns_groups = _leave_out(spec, roles, reasons, time), False
         periods = periods if settings.split == "time" else None
     strata = actual > 0.5 if spec.family == "binomial" else None
     split = choose_split(
@@ -219,6 +227,12 @@ def dropped_rows(table: Table, labels: Sequence[object]) -> np.ndarray:
             )
         dropped |= found
     return np.flatnonzero(dropped)
+
+
+def _divides_alike(cells: pd.Series, groups: np.ndarray) -> bool:
+    """As a store's name and its number do."""
+    codes = level_codes(cells)[0]
+    return is_constant_within(codes, groups) and is_constant_within(groups, codes)
 
 
 def _group_codes(cells: pd.Series) -> np.ndarray:
