@@ -73,7 +73,14 @@ def analyze_study(study: Study, settings: Settings, leaks: list[Leak] | None = N
             f"No column is left to explain {spec.target!r} with: the others only name rows or groups that do "
             "not differ. Add a column that varies, or name one with --features."
         )
-    fit = fit_model(study, spec, settings.errors)
+    try:
+        fit = fit_model(study, spec, settings.errors)
+    except ReportgenError:
+        if spec.family == start.family:
+            raise
+        return analyze_study(
+            study, replace(settings, family=start.family), leaks
+        )  # the search's choice failed
     honest = replace(honest, intercept=honest.intercept or not honest.terms)
     evidence = Evidence(
         settings,

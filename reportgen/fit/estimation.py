@@ -105,6 +105,8 @@ def solve_design(design: Design, tolerance: float | None = None, near: Fit | Non
             now = _step(design, None, now, separated)  # from so far out, Newton's steps would swing
         elif length < tolerance and moves.max() <= DRIFTING[-1][0]:
             return now
+        if not length < LOST**4:
+            break
     if not length < LOST:
         raise ReportgenError(
             f"The {design.spec.family} fit does not settle. "

@@ -35,6 +35,15 @@ def refine(whole: Study, spec: ModelSpec, scope: Scope) -> Refinement:
         return Refinement(spec, None, [Step(edit, 0.0, "structure") for edit in settled])
     if (scale := _other_scale(study, spec, scope)) is None:
         return own.finish()
+    try:
+        return _on_the_better_scale(study, spec, scope, settled, own, scale)
+    except ReportgenError:  # a count model that does not settle is no rival
+        return _begun(study, spec, scope, settled).finish()
+
+
+def _on_the_better_scale(
+    study: Study, spec: ModelSpec, scope: Scope, settled: list[Edit], own: Search, scale: Edit
+) -> Refinement:
     other = _begun(study, scale.apply(spec), scope, settled)
     is_beaten = _cost(study, own.so_far()) - _cost(study, other.so_far()) > FAR_AHEAD
     same, changed = own.so_far() if is_beaten else own.finish(), other.finish()

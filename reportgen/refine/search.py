@@ -257,9 +257,15 @@ class Search:
 
     def _rebuild(self, trial: Trial, reason: Reason | None) -> None:
         before = self.bench
-        self.bench = (
-            Bench(self.study, trial.edit.apply(before.spec)) if trial.edit.kind == "group" else before
-        )
+        try:
+            self.bench = (
+                Bench(self.study, trial.edit.apply(before.spec)) if trial.edit.kind == "group" else before
+            )
+        except ReportgenError:
+            if reason == "structure":
+                raise
+            self.steps.append(self._step(trial, None))
+            return
         gain = 1 - self.bench.losses.sum() / (before.losses.sum() or 1)
         self.steps.append(self._step(replace(trial, gain=float(gain)), reason))
 

@@ -83,6 +83,11 @@ class ColumnReader:
         values, described = self._typed(name, cells, blank, blank)
         if described.kind == "text" and (typed := self._typed_by_rows_in_use(name, cells, blank)):
             return typed
+        if described.kind == "text" and self.like and self.like.kind == "number":
+            # A word that was a stray in the training rows may be commoner in these.
+            words = ~pc.match_substring_regex(cells.folded, r"\d").to_numpy(zero_copy_only=False)
+            if np.count_nonzero(words & ~blank) == 1 and not (words | blank).all():
+                values, described = self._typed(name, cells, blank, blank | words)
         if described.kind == "text":
             cells = cells if exact is texts else Spellings.of(texts)
             return self._levels(cells, described, merge=not self.is_category)

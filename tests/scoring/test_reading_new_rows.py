@@ -120,3 +120,11 @@ def test_a_missing_column_is_named_unless_the_model_can_bear_it():
     assert set(lacking.prediction_note) == {"missing column: b"}
     assert 0.92 <= table.y.between(lacking.prediction_low, lacking.prediction_high).mean() <= 0.99
     assert (lacking.prediction - full.prediction).std() == pytest.approx(1, abs=0.15)
+
+
+def test_a_word_among_numbers_is_a_blank_however_common_it_is_in_the_new_rows():
+    model = analyze(sound()).model
+    rows = sound(30).astype({"a": str}).assign(a=lambda t: t.a.mask(t.index < 20, "some"))
+    assert (
+        list(model.predict(rows).prediction_note.str.contains("estimated: a")) == [True] * 20 + [False] * 10
+    )
