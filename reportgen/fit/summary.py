@@ -50,7 +50,7 @@ def _computed(fit: Fit) -> Summary:
         )
     r_squared = 1 - missed / total if total else 1.0
     adjusted = 1 - (1 - r_squared) * (rows - intercept) / fit.scores.df
-    if fit.is_exact or fit.df_model < 1:
+    if fit.is_exact or fit.df_model < 1 or not fit.scores.variance:
         return Summary(r_squared, adjusted, fit.residual_sd)
     f, terms = max(total - missed, 0) / fit.df_model / fit.scores.variance, rows - fit.scores.df
     return Summary(

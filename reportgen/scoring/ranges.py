@@ -91,7 +91,8 @@ class Ranges:
         variance = np.maximum((1 + leverage) / (1 + misses.leverage), 1) + (further / misses.sd) ** 2
         if ahead is not None and misses.horizon:
             variance *= 1 + misses.wander * np.maximum(np.nan_to_num(ahead) / misses.horizon - 1, 0)
-        centre = linear if family.is_linear else model.predict(linear)
+        # The misses were those of predictions that were held within their limits.
+        centre = linear if family.is_linear and not family.is_additive else model.predict(linear)
         # Past the last band the misses go on growing as they did, but never faster than the prediction.
         ends = [
             centre

@@ -120,3 +120,9 @@ def test_a_straight_lines_part_is_its_slope_times_the_distance_from_the_average(
     parts, direct = model.explain(table), smf.ols("y ~ a + b + c + region", table).fit()
     np.testing.assert_allclose(parts.a, direct.params["a"] * (table.a - table.a.mean()), atol=1e-9)
     np.testing.assert_allclose(parts.base, table.y.mean())
+
+
+def test_a_prediction_that_is_held_at_zero_keeps_a_range():
+    table = sound().assign(y=lambda t: (t.y - t.y.quantile(0.1)).clip(0))
+    rows = analyze(table, family="gaussian").model.predict(table.assign(a=table.a - 3))
+    assert (rows.prediction == 0).sum() > 10 and (rows.prediction_high > 0).all()
