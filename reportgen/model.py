@@ -4,22 +4,23 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from reportgen.render.monitoring import MonitorReport
 from reportgen.render.questions import reasons_in_words
 from reportgen.render.wording import Words
 from reportgen.results.rows import leading_reasons
 from reportgen.scoring.model_file import read_model, write_model
-from reportgen.scoring.monitor import monitor
 from reportgen.scoring.new_rows import load_new_rows
 from reportgen.scoring.predict import explain, predict
 from reportgen.scoring.saved import SavedModel
 from reportgen.settings import Settings
 from reportgen.table import Table
 from reportgen.table.partitions import is_dask, partitions_of
+
+if TYPE_CHECKING:
+    from reportgen.render.monitoring import MonitorReport
 
 
 def load_model(path: str | Path) -> "Model":
@@ -74,7 +75,7 @@ class Model:
 
     def monitor(
         self, data: Any, challenger: "Model | str | Path | None" = None, **options: Any
-    ) -> MonitorReport:
+    ) -> "MonitorReport":
         """Check new rows for drift and, if they hold the target, for lost accuracy."""
         return self.monitor_with(data, challenger, Settings.of(**options))
 
@@ -116,7 +117,11 @@ class Model:
 
     def monitor_with(
         self, data: Any, challenger: "Model | str | Path | None", settings: Settings
-    ) -> MonitorReport:
+    ) -> "MonitorReport":
+        # Imported here, so that no report pays for it.
+        from reportgen.render.monitoring import MonitorReport
+        from reportgen.scoring.monitor import monitor
+
         rival = load_model(challenger) if isinstance(challenger, str | Path) else challenger
         models = [self.saved, *([rival.saved] if rival else [])]
         table = load_new_rows(models, data, settings)

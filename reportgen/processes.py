@@ -1,4 +1,4 @@
-"""Set up a process that works for us. This module is light, so that it runs before any slow import."""
+"""Processes and threads that work for us. This module is light, so that it runs before any slow import."""
 
 import gc
 import multiprocessing
@@ -6,12 +6,27 @@ import os
 import signal
 import threading
 import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
+from typing import TypeVar
+
+T = TypeVar("T")
+LONG = 100_000  # rows from which a second thread pays
 
 # The blocks here are too small for BLAS threads to pay, and the other cores have work of their own.
 ONE_THREAD = dict.fromkeys(
     ["OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"], "1"
 )
+
+
+def ahead(items: Iterator[T]) -> Iterator[T]:
+    """The same items, each made by a second thread while the one before it is used."""
+    with ThreadPoolExecutor(1) as thread:
+        coming = thread.submit(next, items, None)
+        while (item := coming.result()) is not None:
+            coming = thread.submit(next, items, None)
+            yield item
 
 
 def collect_rarely() -> None:

@@ -14,6 +14,7 @@ from reportgen.validate.accuracy import assess_on_split
 TWINS_NOTE, TWINS_WARNING = 0.02, 0.2
 FLATTERS = 0.1  # a stricter split that raises the typical miss by this share changes the headline
 SCALED_VALUES = 20  # with fewer distinct values, a range of 0 to 1 is just a share or a flag
+TELLING_COLUMNS = 6
 
 
 def duplicates(evidence: Evidence) -> list[Finding]:
@@ -22,15 +23,16 @@ def duplicates(evidence: Evidence) -> list[Finding]:
         return [not_run("split.duplicates", "no_test")]
     # Copies count the same evidence twice under any split, so the later of two rows is always a twin.
     rng = np.random.default_rng(study.seed)
-    fingerprint = np.zeros(len(study))
-    for name in sorted({*evidence.spec.columns, *filter(None, [study.group, study.time, study.id])}):
-        variable, values = (
-            study.columns.variable(name, evidence.spec.view(name)),
-            study.values(name, evidence.spec.view(name)),
-        )
+    target, fingerprint = (study.actual - study.target.mean) / study.target.sd, np.zeros(len(study))
+    names = sorted({*evidence.spec.columns, *filter(None, [study.group, study.time, study.id])})
+    may_repeat = True
+    for count, name in enumerate(names, 1):
+        key = name, evidence.spec.view(name)
+        variable, values = study.columns.variable(*key), study.values(*key)
         fingerprint += np.nan_to_num((values - variable.mean) * (rng.uniform(1, 2) / (variable.sd or 1)))
-    target = (study.actual - study.target.mean) / study.target.sd
-
+        if count == TELLING_COLUMNS and np.diff(np.sort(fingerprint + target)).all():
+            may_repeat = False
+            break  # these alone tell every row apart
     by_part = np.argsort(test, kind="stable")
 
     def has_twin(keys: np.ndarray) -> np.ndarray:
@@ -38,7 +40,7 @@ def duplicates(evidence: Evidence) -> list[Finding]:
         twins[by_part] = pd.Series(keys[by_part]).duplicated()
         return twins
 
-    twins = has_twin(fingerprint + target)
+    twins = has_twin(fingerprint + target) if may_repeat else np.zeros(len(study), dtype=bool)
     # Coarse columns repeat by chance. Swapping targets between similar rows shows how often.
     chance = 0
     if twins.any():

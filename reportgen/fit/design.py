@@ -9,6 +9,7 @@ import numpy as np
 
 from reportgen.fit.family import Family, family_of
 from reportgen.fit.fitted_model import FittedModel
+from reportgen.processes import LONG, ahead
 from reportgen.spec import ModelSpec, Recipe, Values
 from reportgen.spec.fills import learn_fills, learn_leanings
 from reportgen.spec.recipe import Basis, blank_term, filled, take
@@ -102,6 +103,11 @@ class Design:
         rows = np.arange(len(self)) if rows is None else rows
         for own in np.split(rows, range(size, len(rows), size)):
             yield self.block(own[np.argsort(self.study.split.parts[own], kind="stable")])
+
+    def each(self, make: Callable[[Block], T]) -> Iterator[tuple[Block, T]]:
+        """Every block, with what is made of it. In a long table a second thread makes the next meanwhile."""
+        made = ((block, make(block)) for block in self.blocks())
+        return ahead(made) if len(self) > LONG and not self.study.stream else made
 
     def total(
         self, work: Callable[["Design"], T], merge: Callable[[T, T], T], reads: Sequence[str] = ()

@@ -54,8 +54,8 @@ def moments_by_part(design: Design, model: Start) -> list[Moments]:
 
 def _moments(model: Start, design: Design) -> list[Moments]:
     sums = MomentSums(design)
-    for block in design.blocks():
-        sums.add(block, *design.matrix(block, model))
+    for block, made in design.each(partial(design.matrix, model=model)):
+        sums.add(block, *made)
     return sums.by_part()
 
 

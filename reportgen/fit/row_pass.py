@@ -6,7 +6,7 @@ import numpy as np
 
 from reportgen.fit.absorption import LevelEffects
 from reportgen.fit.covariance import Covariances, Sandwich, Scores
-from reportgen.fit.design import Design
+from reportgen.fit.design import Block, Design
 from reportgen.fit.fitted_model import FittedModel
 from reportgen.fit.solver import Solver
 from reportgen.study.streaming import added
@@ -65,9 +65,13 @@ class RowPass:
         padded = np.zeros((len(scale), len(beta) + 1))  # one product gives Q and the residuals
         padded[self.kept, :-1], padded[self.kept, -1], padded[-1, -1] = scores.whiten, -beta, 1
         whitened_means = [means @ scores.whiten for means, _ in scores.level_means]
-        for block in design.blocks():
+
+        def multiplied(block: Block) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
             matrix, weights = design.matrix(block, model)
-            product, root = matrix @ padded, 1.0 if weights is None else np.sqrt(weights)
+            return matrix, matrix @ padded, weights
+
+        for block, (matrix, product, weights) in design.each(multiplied):
+            root = 1.0 if weights is None else np.sqrt(weights)
             q, across = product[:, :-1], product[:, -1]
             residuals, within, share, pull = across.copy(), across.copy(), 0.0, 0.0
             for k, name in enumerate(design.spec.absorbed):

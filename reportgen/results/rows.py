@@ -115,9 +115,9 @@ class Ranking:
 
     def standouts(self) -> Standouts | None:
         """A leak would make every row look as expected."""
-        study, order = self.fit.study, self.order
-        if study.id is None or self.fit.is_exact or self.analysis.evidence.suspects:
+        if self.fit.study.id is None or self.fit.is_exact or self.analysis.evidence.suspects:
             return None
+        study, order = self.fit.study, self.order
         if self.is_chance:
             return Standouts(False, [], [], self._records(order[study.actual[order] == 0][: 2 * LISTED]))
         below, above = order[:LISTED], order[::-1][:LISTED]

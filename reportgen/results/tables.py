@@ -8,7 +8,7 @@ from reportgen.results.records import Coefficient, JointTest, ModelRecord, Resul
 
 LISTED_LEVELS = 12  # a category with more gets one line; the JSON and the workbook keep every level
 LISTED_COLUMNS = 40  # in a wider table, plain drivers and unlisted columns are named together
-PLAIN_LINES = 120  # a longer table of the plain fit shows the leading drivers only
+PLAIN_LINES = 120  # a longer table is set as text, and that of the plain fit shows the leading drivers only
 EQUATION_TERMS = 30  # a longer equation only repeats its table
 PLAIN_REASONS = ("number", "listed", "not_listed")
 
@@ -35,6 +35,7 @@ class Tables:
     joint_tests: list[JointTest]  # of the terms whose line does not show it
     usual_columns: list[str]
     not_kept: dict[str, int]  # how many edits of each kind were tried in vain
+    most_table_lines: int = PLAIN_LINES
 
 
 def tables_of(results: Results) -> Tables:

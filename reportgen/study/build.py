@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from reportgen.errors import ReportgenError
+from reportgen.processes import LONG
 from reportgen.settings import Settings
 from reportgen.spec import ModelSpec, columns_of
 from reportgen.spec.formula import Formula, parse_formula
@@ -83,6 +85,9 @@ def _of_held_rows(table: Table, settings: Settings, as_typed: bool) -> Study:
     for name in references.keys() & set(numbers):
         raise ReportgenError(f"{name!r} is a number, so it has no reference level. List it in --categorical.")
     columns = Columns(table, positions, frozenset(shaped), references)
+    if len(positions) > LONG:  # numpy lets other threads run
+        with ThreadPoolExecutor(2) as threads:
+            list(threads.map(columns.variable, spec.columns, map(spec.view, spec.columns)))
     roles |= {
         n: Role("predictor", "year") for n in spec.columns if columns.variable(n, spec.view(n)).kind == "year"
     }

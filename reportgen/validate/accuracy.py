@@ -220,8 +220,7 @@ def _linear_predictions(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Those of the refit on the training rows, and those of the refit that did not see each row."""
     learned, unseen = np.empty(len(design)), np.full(len(design), np.nan)
-    for block in design.blocks():
-        matrix = design.encode(block)
+    for block, matrix in design.each(design.encode):
         learned[block.rows] = trained.linear(matrix, block.values) + block.offset
         ends = np.searchsorted(block.parts, np.arange(design.study.split.count + 1))
         for part in np.flatnonzero(np.diff(ends)).tolist():
