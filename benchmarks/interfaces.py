@@ -3,6 +3,7 @@
 python benchmarks/interfaces.py [WORD]   # only the features whose name holds WORD
 """
 
+import shlex
 import sys
 import tempfile
 import time
@@ -16,9 +17,8 @@ from inputs import COMMAND, orders, run, write_csv
 
 import reportgen
 from reportgen.results.command import flag
-from reportgen.settings import MODELS
 
-SIZES = {1_000: 3, 1_000_000: 1}  # rows, and the runs of which the fastest counts
+SIZES = {1_000: 2, 1_000_000: 1}  # rows, and the runs of which the fastest counts
 XLSX_ROWS = 100_000
 Feature = tuple[str, str, Callable[[], object]]
 
@@ -72,7 +72,7 @@ def features() -> Iterator[Feature]:
     yield reporting("yes or no", "events.csv")
     yield reporting("focus", "plain.csv", focus="x3")
     yield reporting("what_if", "plain.csv", what_if="x3+5%")
-    for model in MODELS[1:]:
+    for model in ("best", "lasso", "huber", "gradient"):
         yield reporting(f"model {model}", "plain.csv", model=model)
     model = reportgen.load_model("model.json")
     yield "predict", "predict model.json dated.csv -o out.csv", lambda: model.predict("dated.csv")
@@ -94,7 +94,7 @@ def main(word: str = "") -> None:
         with tempfile.TemporaryDirectory() as folder, chdir(folder):
             write_inputs(rows)
             for name, arguments, call in (feature for feature in features() if word in feature[0]):
-                times = [run(COMMAND, *arguments.split())[0] for _ in range(runs * bool(arguments))]
+                times = [run(COMMAND, *shlex.split(arguments))[0] for _ in range(runs * bool(arguments))]
                 fastest = min(seconds(call) for _ in range(runs))
                 lines.setdefault(name, []).extend([f"{min(times):.1f}" if times else "", f"{fastest:.2f}"])
     for name, cells in lines.items():
