@@ -14,6 +14,7 @@ import pypdf
 import pytest
 
 from reportgen import ReportgenError
+from reportgen.render.charts.canvas import Canvas
 from reportgen.render.pdf import to_pdf
 from samples import EXAMPLES, analyze, pdf_pages, sound
 
@@ -104,6 +105,17 @@ def test_a_symbol_without_a_font_gets_a_mark_and_a_key(engine):
     page = f"<p>é ✓ {SYMBOL}</p>{chart(SYMBOL + LETTERS[0])}"
     printed = letters(to_pdf(page, engine))
     assert all(part in printed for part in ("é✓[*2]", "[*2][*1]", "[*1]U+18B00", "[*2]U+10FFF0"))
+
+
+def test_a_chart_is_drawn_whatever_its_labels_hold(engine):
+    canvas = Canvas(200, 40, "#000")
+    canvas.text(100, 20, "R&D <b>\uffff")
+    assert "R&D<b>" in letters(to_pdf(canvas.svg("a > b"), engine))
+
+
+def test_a_sign_in_the_screens_styles_needs_no_font(engine):
+    page = f'<style media="screen">p::before {{ content: "{SYMBOL}" }}</style><p>shown'
+    assert letters(to_pdf(page, engine)) == "shown"
 
 
 def test_folds_are_open_on_paper(engine):

@@ -75,5 +75,8 @@ class Publisher(ExitStack):
 
 
 def _warm_up(pdf_engine: str) -> None:
+    """Pay for the engine's imports and fonts ahead of time."""
+    from reportgen.render.specimen import specimen
+
     with suppress(ReportgenError):  # told when the PDF is asked for
-        pdf.warm_up(pdf_engine)
+        pdf.to_pdf(specimen(), pdf_engine)

@@ -14,7 +14,10 @@ from reportgen.render.pdf_weasyprint import WeasyPrint
 FONTS = "Noto Sans CJK SC for Chinese (sudo apt install fonts-noto-cjk), or the Noto font of that script"
 CHART = re.compile(r"(?<=data:image/svg\+xml;base64,)[A-Za-z0-9+/]+=*")
 # Paper shows none of these, but an engine would spend time on each.
-SCREEN_ONLY = re.compile(r'<g class="tips".*?</g>|<details class="screen-only">.*?</details>', re.DOTALL)
+SCREEN_ONLY = re.compile(
+    r'<g class="tips".*?</g>|<details class="screen-only">.*?</details>|<style media="screen">.*?</style>',
+    re.DOTALL,
+)
 UNSEEN = ("Zs", "Zl", "Zp", "Cc", "Cf", "Cs")  # Unicode's categories of spaces and controls
 # The engines' fonts serve one thread at a time, and so do Python's warning filters.
 RENDERING = threading.RLock()
@@ -32,11 +35,6 @@ def to_pdf(html: str, engine: str = "auto") -> bytes:
                 f"show boxes. Install {FONTS}; HTML works without it."
             )
         return load_engine(engine).to_pdf(_with_stand_ins(html, missing) if missing else html)
-
-
-def warm_up(engine: str) -> None:
-    """Pay for the engine's imports and fonts ahead of time."""
-    to_pdf("<p>a <b>b</b> <i>c</i> <code>d</code> ✓ ✕ · × − – … ² “ ” ’", engine)
 
 
 @cache

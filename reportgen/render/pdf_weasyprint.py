@@ -1,6 +1,5 @@
 """Lay out a PDF with WeasyPrint, which needs the system's Pango. It fetches and prints nothing."""
 
-import base64
 import logging
 import re
 import sys
@@ -16,7 +15,9 @@ PANGO = {
     "darwin": "brew install pango",
     "win32": "install MSYS2, then run: pacman -S mingw-w64-x86_64-pango",
 }.get(sys.platform, "sudo apt install libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-subset0 (or dnf: pango)")
-CHART_SOURCE = re.compile(r'(?<=<img src=")data:image/svg\+xml;base64,([A-Za-z0-9+/]+=*)')
+CHART = re.compile(
+    r'(?P<tag><svg xmlns[^>]* (?P<size>width="\d+" height="\d+") [^>]*>)<g font-family.*?</svg>'
+)
 # If the text before a tag fills its line but for the last space, WeasyPrint breaks it after its first word.
 SPACE_BEFORE_TAG = re.compile(r"(?<=[^\s>]) (<[ib]>)")
 
@@ -50,10 +51,10 @@ class WeasyPrint:
         charts: dict[str, bytes] = {}
 
         def set_aside(chart: re.Match[str]) -> str:
-            """Parsing the charts' long addresses would take a tenth of the time."""
+            """As an image, its marks skip the slow HTML parser and the page's styles."""
             address = f"data:,chart-{len(charts)}"
-            charts[address] = base64.b64decode(chart[1])
-            return address
+            charts[address] = chart[0].encode()
+            return f'{chart["tag"]}<image href="{address}" {chart["size"]}/></svg>'
 
         class Fetcher(urls.URLFetcher):  # type: ignore[name-defined]
             def fetch(self, url: str, headers: Any = None) -> Any:
@@ -62,7 +63,7 @@ class WeasyPrint:
                 return super().fetch(url, headers)
 
         html = SPACE_BEFORE_TAG.sub(r"\1 ", html)
-        short, fetcher = CHART_SOURCE.sub(set_aside, html), Fetcher(allowed_protocols={"data"})
+        short, fetcher = CHART.sub(set_aside, html), Fetcher(allowed_protocols={"data"})
         return self._weasyprint.HTML(string=short, url_fetcher=fetcher).render(font_config=self._fonts)
 
 
