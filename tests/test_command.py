@@ -152,6 +152,18 @@ def test_inspect_shows_names_as_typed_and_no_escape_codes(command, tmp_path):
     assert "'soon' is read as a blank in row 33" in shown and "Skipped title: row 1" in shown
 
 
+def test_numpys_tools_are_loaded_only_when_used():
+    probe = """
+import sys
+from reportgen.processes import defer_numpy_tools
+defer_numpy_tools()
+import reportgen.report
+assert not {"numpy.f2py.crackfortran", "numpy.testing._private", "chardet"} & set(sys.modules)
+from numpy.testing import assert_equal
+"""
+    assert subprocess.run([sys.executable, "-c", probe], check=False).returncode == 0
+
+
 def test_help_has_examples_and_loads_no_heavy_library(command):
     assert "reportgen report sales.csv --target sales" in command("report", "--help").stdout
     assert command("--version").stdout == f"reportgen {reportgen.__version__}\n"

@@ -4,12 +4,13 @@ import gc
 import os
 import sys
 
-from reportgen.processes import ONE_THREAD, collect_rarely
+from reportgen.processes import ONE_THREAD, collect_rarely, keep_freed_memory
 
 
 def main() -> None:
     os.environ.update(ONE_THREAD)
     collect_rarely()
+    keep_freed_memory()
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
 

@@ -10,6 +10,7 @@ import typer
 
 from reportgen.cli.repeats import one_value, refuse_opposite_switches, repeatable, takes_one_value
 from reportgen.errors import ReportgenError
+from reportgen.processes import defer_numpy_tools
 from reportgen.settings import OPTIONS, SWITCH, Settings
 
 Command = Callable[..., None]
@@ -29,6 +30,7 @@ def takes(*wanted: str) -> Callable[[Command], Command]:
                 options = {
                     name: value for name in ("config", *names) if (value := given.pop(name)) not in (None, [])
                 }
+                defer_numpy_tools()
                 command(options=options, **given)
             except ReportgenError as error:
                 _refuse(str(error))

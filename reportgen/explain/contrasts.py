@@ -194,19 +194,20 @@ def contrast_of(
         return None
     groups = [group for group in fit.model.groups if any(move.column == group.column for move in moves)]
 
-    def estimate(value: float, new: float, old: float) -> Estimate:
-        """Of a figure that moves by `new` and `old` for each unit of the two totals."""
+    def figure(value: float, new: float, old: float) -> tuple[float, np.ndarray, float]:
+        """With its gradient and further error, if it moves by `new` and `old` for each unit of the totals."""
         pairs = zip(groups, after.level_gradients, before.level_gradients, strict=True)
         levels = sum(float(group.variances @ (new * a - old * b) ** 2) for group, a, b in pairs)
         gradient = new * after.gradient - old * before.gradient
-        return fit.estimates(
-            gradient[None], np.array([value]), further_error=np.hypot(levels**0.5, new * sampling_error)
-        )[0]
+        return value, gradient, np.hypot(levels**0.5, new * sampling_error)
 
     share = 1 / before.weight
-    change, relative = estimate((after.value - before.value) * share, share, share), None
+    figures = [figure((after.value - before.value) * share, share, share)]
     if fit.study.target.low >= 0 and min(after.value, before.value) > 0:
-        log = estimate(np.log(after.value / before.value), 1 / after.value, 1 / before.value)
+        figures.append(figure(np.log(after.value / before.value), 1 / after.value, 1 / before.value))
+    values, gradients, errors = map(np.array, zip(*figures, strict=True))
+    (change, *logs), relative = fit.estimates(gradients, values, further_error=errors), None
+    for log in logs:
         value, low, high = np.expm1(np.minimum([log.value, log.low, log.high], 50)).tolist()
         relative = replace(log, value=value, low=low, high=high, std_error=log.std_error * (1 + value))
     return Contrast(

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -85,6 +86,11 @@ class Neighbours:
             self._shifted[steps] = self.line.shift(self.y, steps)
         return self._shifted[steps]
 
+    @cached_property
+    def _running(self) -> tuple[np.ndarray, np.ndarray]:
+        """The sum of the target so far, and the count of its blanks."""
+        return np.nancumsum(self.y), np.isnan(self.y).cumsum()
+
     def make(self, recipe: Recipe) -> np.ndarray:
         first, last = self.at(recipe.first), self.at(recipe.last)
         match recipe.method:
@@ -97,7 +103,7 @@ class Neighbours:
             case "log_growth":
                 return np.log(last / first)
             case "mean":  # by running sums, so that a wide window costs no more than a narrow one
-                totals, blanks = np.nancumsum(self.y), np.isnan(self.y).cumsum()
+                totals, blanks = self._running
                 reach = recipe.last - recipe.first
                 inside = np.full(len(first), np.nan)
                 inside[reach:] = np.where(

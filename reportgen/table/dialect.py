@@ -7,8 +7,6 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import groupby
 
-import chardet
-
 from reportgen.errors import ReportgenError
 from reportgen.table.file import File
 
@@ -38,7 +36,11 @@ def find_encoding(file: File, given: str | None) -> str:
             return codecs.lookup(given).name
         except LookupError:
             raise ReportgenError(f"There is no encoding {given!r}. Try utf-8, cp1252 or shift_jis.") from None
-    found = chardet.detect(_lines_beyond_ascii(file), include_encodings=_ENCODINGS)["encoding"]
+    if not (telling := _lines_beyond_ascii(file)):
+        return "utf-8"
+    import chardet
+
+    found = chardet.detect(telling, include_encodings=_ENCODINGS)["encoding"]
     if found is None:
         raise unreadable_text(file)
     return codecs.lookup(found).name
@@ -47,9 +49,11 @@ def find_encoding(file: File, given: str | None) -> str:
 def _lines_beyond_ascii(file: File) -> bytes:
     """The first that tell encodings apart, however deep in a large file they lie."""
     with file.open() as stream:
-        while block := stream.read(1 << 20) + stream.readline():
-            if not block.isascii():
-                return b"".join(line for line in block.splitlines(keepends=True) if not line.isascii())
+        while block := stream.read(1 << 20):
+            end = stream.readline()
+            if not (block.isascii() and end.isascii()):
+                lines = (block + end).splitlines(keepends=True)
+                return b"".join(line for line in lines if not line.isascii())
     return b""
 
 

@@ -24,6 +24,7 @@ _NUMBER = re.compile(
     (?P<outer>[-)])?""",
     re.VERBOSE,
 )
+_BARE_NUMBER = re.compile(r"(-?)([0-9]+(?:\.[0-9]+)?)")
 _LAKHS = r"[1-9]\d?(?:,\d\d)+,\d{3}"
 _DIGITS = {
     ".": re.compile(rf"(?:\d*|[1-9]\d?\d?(?:[,' ]\d{{3}})+|{_LAKHS})(?:\.\d*)?"),
@@ -58,6 +59,8 @@ class Written(NamedTuple):
 
 
 def split_number(text: str) -> Written | None:
+    if bare := _BARE_NUMBER.fullmatch(text):  # most cells, and quickly told
+        return Written(bare[1], bare[2], "", "", _marks(bare[2]))
     if text.lower().lstrip("+-") in ("inf", "infinity", "∞"):
         return Written("-" * text.startswith("-"), "inf", "", "", ".,")
     found = _NUMBER.fullmatch(text if text.isascii() else text.translate(_TO_ASCII))
@@ -71,10 +74,16 @@ def split_number(text: str) -> Written | None:
         return None
     if digits == "-":  # the accountant's zero
         return Written("", "0", "", unit, ".,") if unit else None
-    marks = ".," if digits.isdigit() else "".join(mark for mark in ".," if _DIGITS[mark].fullmatch(digits))
+    marks = _marks(digits)
     if exponent and len(marks) == 2 and "," in digits:
         marks = ","
     return Written("-" * ("-" in signs or "(" in signs), digits, exponent, unit, marks) if marks else None
+
+
+def _marks(digits: str) -> str:
+    if digits.isdigit():
+        return ".,"
+    return "." * bool(_DIGITS["."].fullmatch(digits)) + "," * bool(_DIGITS[","].fullmatch(digits))
 
 
 def shown_mark(numbers: Iterable[Written | None]) -> str | None:
