@@ -172,7 +172,7 @@ def plain_fit(table: Table, settings: Settings, evidence: Evidence) -> Fit | Non
     """Straight lines on the rows without blanks, as `--no-refine` fits them. None if those allow no fit."""
     fit, study = evidence.fit, evidence.study
     is_same = replace(study.start, is_guarded=True) == fit.spec and not (
-        fit.recipe.fills or study.time or study.group
+        fit.recipe.estimated or study.time or study.group
     )
     if not settings.refines or (is_same and fit.model.family.is_linear):
         return fit

@@ -12,7 +12,8 @@ from reportgen.alternatives.huber import huber
 from reportgen.alternatives.method import Lines, Method
 from reportgen.alternatives.penalized import PATHS, penalized
 from reportgen.errors import ReportgenError
-from reportgen.fit import Design, FittedModel, fit_model
+from reportgen.fit import FittedModel, fit_model
+from reportgen.fit.encoding import make_design
 from reportgen.spec import ModelSpec
 from reportgen.study import Study
 from reportgen.validate import Accuracy, Score, assess, is_really_better
@@ -101,7 +102,7 @@ def training_lines(whole: Study, spec: ModelSpec, most_terms: int | None = None)
     """The sampled training rows, which are all that tuning may see. None if they support no such fit."""
     if spec.family != "gaussian" or spec.absorbed or not spec.terms:
         return None
-    design = Design.of(whole.training_sample, spec)
+    design = make_design(whole.training_sample, spec)
     if len(design.recipe.slots) >= min(len(design), most_terms or len(design)):
         return None
     try:

@@ -17,7 +17,9 @@ def lost_rows(evidence: Evidence) -> list[Finding]:
     study, recipe = evidence.study, evidence.fit.recipe
     lost = np.ones(len(study.table.frame), dtype=bool)
     lost[study.positions] = lost[study.dropped] = False
-    filled = {name: recipe.variables[name].blanks for name in recipe.fills if recipe.variables[name].blanks}
+    filled = {
+        name: recipe.variables[name].blanks for name in recipe.estimated if recipe.variables[name].blanks
+    }
     if not lost.any():
         return [Finding("data.blanks", "passed", facts={"filled": filled})]
     blanks = _blanks(evidence)

@@ -12,6 +12,7 @@ from reportgen.checks.odd_rows import could_matter, doubtful_rows
 from reportgen.explain import Collinearity, Drivers, Effects, find_drivers
 from reportgen.findings import Finding, Remedy
 from reportgen.fit import Design, Fit, fit_design
+from reportgen.fit.encoding import make_design
 from reportgen.leaks import Leak
 from reportgen.refine import Scope, Step, refine
 from reportgen.settings import Settings
@@ -140,7 +141,7 @@ class Evidence:
         """The model on the sample, with one edit."""
         if edit not in self._trials:
             spec = edit.apply(replace(self.spec, intercept=self.spec.intercept or edit.kind == "group"))
-            self._trials[edit] = self.refit(Design.of(self.study.take(self.study.sample), spec))
+            self._trials[edit] = self.refit(make_design(self.study.take(self.study.sample), spec))
         return self._trials[edit]
 
     def accuracy_without(self, columns: Iterable[str]) -> Accuracy:
@@ -150,7 +151,7 @@ class Evidence:
             intercept=self.spec.intercept or set(self.spec.columns) <= set(columns),
         )
         return assess(
-            fit_design(Design.of(self.study.take(self.study.sample), spec), "classical", self.fit),
+            fit_design(make_design(self.study.take(self.study.sample), spec), "classical", self.fit),
             self.optimism,
         )
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from reportgen.fit import Block, Estimate, Fit, FittedModel
 from reportgen.spec import Term, Variable
-from reportgen.spec.recipe import Basis, estimates_key
+from reportgen.spec.basis import Basis, estimates_key
 from reportgen.spec.variables import BLANK, OTHER, root_mean_square
 
 Operation = Literal["set", "add", "scale", "cap", "floor"]

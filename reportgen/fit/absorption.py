@@ -14,6 +14,7 @@ from reportgen.errors import ReportgenError
 from reportgen.fit.design import Design
 from reportgen.fit.moments import Moments
 from reportgen.fit.qr import cholesky, inverse_of
+from reportgen.spec.basis import estimates_key
 
 NO_VARIATION = 1e-8  # share of a slot's variation that is left within groups by rounding alone
 # A column belongs to its groups if it has this little variation within them, and in this few of them.
@@ -223,8 +224,11 @@ def _within_slots(design: Design, kept: list[int], gram: np.ndarray, fixed: np.n
 
 
 def _seldom_varies(design: Design, column: str) -> bool:
-    values = design.column(column)
-    for codes in map(design.column, design.spec.absorbed):
+    values, known = design.column(column), slice(None)
+    if column in design.recipe.estimated:  # estimates may differ where the values never do
+        known = np.isnan(design.column(estimates_key(column)))
+    values = values[known]
+    for codes in (design.column(name)[known] for name in design.spec.absorbed):
         one_of = np.empty(codes.max() + 1, values.dtype)
         one_of[codes] = values
         varies = np.bincount(codes, values != one_of[codes]) > 0

@@ -48,6 +48,10 @@ class Covariances:
     chosen: dict[str, Covariance]  # an estimate gets the widest interval of these
     classical: Covariance
 
+    def plus(self, matrix: np.ndarray | float) -> "Covariances":
+        chosen = {name: Covariance(own.matrix + matrix, own.df) for name, own in self.chosen.items()}
+        return Covariances(chosen, Covariance(self.classical.matrix + matrix, self.classical.df))
+
 
 @dataclass(frozen=True)
 class Unit:

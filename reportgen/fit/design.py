@@ -11,10 +11,8 @@ from reportgen.fit.family import Family, family_of
 from reportgen.fit.fitted_model import FittedModel
 from reportgen.processes import LONG, ahead
 from reportgen.spec import ModelSpec, Recipe, Values
-from reportgen.spec.fills import learn_fills, learn_leanings
-from reportgen.spec.recipe import Basis, blank_term, filled, take
+from reportgen.spec.basis import take
 from reportgen.study import Study
-from reportgen.study.streaming import learned_from_every_row
 
 T = TypeVar("T")
 Start = FittedModel | np.ndarray | None  # a model to improve on, or each row's linear predictor
@@ -48,27 +46,6 @@ class Design:
     values: Values
     positions: np.ndarray
     given_scaling: tuple[np.ndarray, np.ndarray] | None = None  # some rows may share that of all
-
-    @classmethod
-    def of(cls, study: Study, spec: ModelSpec) -> "Design":
-        study = learned_from_every_row(study, spec)
-        variables = {name: study.columns.variable(name, spec.view(name)) for name in spec.columns}
-        values, positions = {n: study.columns.values(n, spec.view(n)) for n in variables}, study.positions
-        if 2 * len(study) < len(study.table.frame):  # a few rows are copied; most of a table is not
-            values, positions = take(values, positions), np.arange(len(study))
-        gapped = [name for name, variable in variables.items() if variable.blanks]
-        sample = take(values, positions[study.sample])
-        fills = learn_fills(gapped, variables, sample)
-        fills |= (
-            learn_leanings({n: v for n, v in variables.items() if n not in spec.absorbed}, sample)
-            if spec.keeps_blanks
-            else {}
-        )
-        sample = filled(sample, fills)
-        terms = [*spec.terms, *map(blank_term, fills)]
-        weights = None if study.weights is None else study.weights[study.sample]
-        bases = tuple(Basis.learn(term, spec, variables, sample, study.time, weights) for term in terms)
-        return cls(study, Recipe(spec, variables, bases, fills), filled(values, fills), positions)
 
     def __len__(self) -> int:
         return len(self.study)
@@ -213,4 +190,4 @@ def _on_piece(
     recipe: Recipe, scaling: tuple[np.ndarray, np.ndarray], work: Callable[[Design], T], piece: Study
 ) -> T:
     values = {name: piece.columns.values(name, recipe.spec.view(name)) for name in recipe.variables}
-    return work(Design(piece, recipe, filled(values, recipe.fills), piece.positions, scaling))
+    return work(Design(piece, recipe, recipe.filled(values), piece.positions, scaling))

@@ -10,6 +10,7 @@ from reportgen.errors import ReportgenError
 from reportgen.fit.absorption import Demeaned, LevelEffects, equations, plan_absorption, solve_within
 from reportgen.fit.covariance import Scores
 from reportgen.fit.design import Design, Start
+from reportgen.fit.encoding import make_design
 from reportgen.fit.fit import Fit
 from reportgen.fit.fitted_model import FittedModel
 from reportgen.fit.moments import Moments, moments_by_part, union
@@ -46,7 +47,7 @@ class Solution:
 
 
 def fit_model(study: Study, spec: ModelSpec, errors: str = "robust") -> Fit:
-    return fit_design(Design.of(study, spec), errors)
+    return fit_design(make_design(study, spec), errors)
 
 
 def fit_design(design: Design, errors: str = "robust", near: Fit | None = None) -> Fit:

@@ -8,7 +8,9 @@ from reportgen.fit.absorption import LevelEffects
 from reportgen.fit.covariance import Covariances, Sandwich, Scores
 from reportgen.fit.design import Block, Design
 from reportgen.fit.fitted_model import FittedModel
+from reportgen.fit.imputation_error import shared_covariance, shared_variances
 from reportgen.fit.solver import Solver
+from reportgen.spec.basis import estimates_key
 from reportgen.study.streaming import added
 
 
@@ -32,11 +34,15 @@ def row_pass(
 ) -> tuple[Rows, Covariances]:
     design, sandwich = solver.design, Sandwich.of(solver, scores, errors)
     within = solver.absorption.within if solver.absorption else None
-    visit = RowPass(solver.kept, within, model, beta, levels, scores, sandwich)
+    shared = shared_variances(design, model, scores.variance)
+    visit = RowPass(solver.kept, within, model, beta, levels, scores, sandwich, tuple(shared))
     rows, sums = visit.over(design)
     if design.study.stream:  # those rows are a sample
         sums = design.total(visit.sums, added)
-    return rows, sandwich.covariances(solver, sums)
+    covariances = sandwich.covariances(solver, sums[:-1])
+    return rows, covariances.plus(
+        sum(map(shared_covariance, sums[-1], shared.values()))
+    ) if shared else covariances
 
 
 @dataclass(frozen=True)
@@ -48,6 +54,7 @@ class RowPass:
     levels: list[LevelEffects]
     scores: Scores
     sandwich: Sandwich
+    gapped: tuple[str, ...]  # the last of the sums has a Gram matrix for the blank rows of each
 
     def sums(self, design: Design) -> list[np.ndarray]:
         return self.over(design)[1]
@@ -61,7 +68,10 @@ class RowPass:
             design.scaling,
         )
         sums, rows = self.sandwich.empty(), Rows(*np.empty((4, len(design))))
-        units = self.sandwich.units_of(design)
+        units, blank_grams = (
+            self.sandwich.units_of(design),
+            np.zeros((len(self.gapped), len(beta), len(beta))),
+        )
         padded = np.zeros((len(scale), len(beta) + 1))  # one product gives Q and the residuals
         padded[self.kept, :-1], padded[self.kept, -1], padded[-1, -1] = scores.whiten, -beta, 1
         whitened_means = [means @ scores.whiten for means, _ in scores.level_means]
@@ -83,6 +93,9 @@ class RowPass:
                 share, pull = np.maximum(share, own), np.maximum(pull, own * levels[k].reliability[codes])
             if weights is not None:
                 q *= np.sqrt(weights)[:, None]
+            for gram, name in zip(blank_grams, self.gapped, strict=True):
+                blank = q[~np.isnan(block.values[estimates_key(name)])]
+                gram += blank.T @ blank
             leverage = np.einsum("ij,ij->i", q, q)
             rows.linear[block.rows] = (matrix[:, -1] - residuals) * scale[-1] + centre[-1] + block.offset
             rows.residuals[block.rows] = residuals * root * scale[-1]
@@ -98,4 +111,4 @@ class RowPass:
                 )
             else:
                 self.sandwich.add(sums, own_units, q, (residuals * root)[:, None], leverage)
-        return rows, sums
+        return rows, [*sums, blank_grams]

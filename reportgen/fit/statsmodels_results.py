@@ -10,6 +10,7 @@ import pandas as pd
 from reportgen.errors import ReportgenError
 from reportgen.fit.covariance import NORMAL, Covariance, Covariances
 from reportgen.fit.design import Design
+from reportgen.fit.encoding import make_design
 from reportgen.fit.estimation import fit_design
 from reportgen.fit.fit import Fit
 from reportgen.fit.statsmodels_export import to_statsmodels
@@ -150,7 +151,7 @@ def _design(
     rows = reading.reference_rows(known)
     references = {name.strip(): str(study.table.frame[name.strip()].iloc[row]) for name, row in rows.items()}
     columns = _Unpooled(study.table, study.positions, study.columns.as_typed, references)
-    return Design.of(replace(study, columns=columns), study.start), replace(
+    return make_design(replace(study, columns=columns), study.start), replace(
         settings, target=study.target.name
     )
 

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from reportgen.errors import ReportgenError
-from reportgen.fit import Design, Fit, fit_design
+from reportgen.fit import Fit, fit_design
+from reportgen.fit.encoding import make_design
 from reportgen.spec import ModelSpec
 from reportgen.study import Role, Study
 from reportgen.table import Column
@@ -42,7 +43,7 @@ def unused_name(study: Study, name: str) -> str:
 def refit(study: Study, spec: ModelSpec, errors: str, rows: np.ndarray | None = None) -> Fit | None:
     """None if the rows cannot bear the model. Fewer rows may not support one named kind of error."""
     try:
-        design = Design.of(study, spec)
+        design = make_design(study, spec)
         design = design if rows is None else design.take(rows)
         return fit_design(
             design,

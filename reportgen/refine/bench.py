@@ -8,16 +8,17 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from reportgen.fit import Design
+from reportgen.fit.encoding import make_design
 from reportgen.fit.estimation import ROUGHLY, solve_design
 from reportgen.fit.moments import add_by_code
 from reportgen.refine.folds import STEADYING, Extension, Folds, Solved
 from reportgen.spec import Edit, ModelSpec, Term, columns_of
-from reportgen.spec.recipe import Basis, blank_term
+from reportgen.spec.basis import Basis, blank_term, estimates_key
 from reportgen.study import Study
 from reportgen.validate import Score
 
 LEVEL_FORGIVEN = 0.5  # share of a forward fold's average miss that is put down to luck
+SOME_BLANKS = 0.01  # for each row
 LONGEST_STEP = 8.0  # of a working residual; a row that the model thought impossible pulls no harder
 
 Groups = list[tuple[np.ndarray, float]]  # each row's level, and the ridge that shrinks the levels' effects
@@ -54,11 +55,14 @@ class Bench:
     """The rows of `study` must stand in the order of their parts."""
 
     def __init__(self, study: Study, spec: ModelSpec) -> None:
-        design = Design.of(study, spec)
+        design = make_design(study, spec)
         solution, block = solve_design(design, tolerance=ROUGHLY), design.block(np.arange(len(study)))
         solver, self.study, self.spec, self.design = solution.solver, study, spec, design
         self.folds, self.offset, self.family = Folds(study.split), block.offset, design.family
         self._values = {(name, spec.view(name)): block.values[name] for name in spec.columns}
+        self._blanks = {
+            name: ~np.isnan(block.values[estimates_key(name)]) for name in design.recipe.imputation.numbers
+        }
         ridges = solver.absorption.ridges if solver.absorption else ()
         self.groups = [(block.values[name], ridge) for name, ridge in zip(spec.absorbed, ridges, strict=True)]
         place = {slot: i for i, slot in enumerate(solver.kept)}
@@ -115,6 +119,13 @@ class Bench:
     def spare(self) -> int:
         """The rows beyond the unpenalized coefficients."""
         return len(self.study) - int(np.count_nonzero(self.penalty[self.live] == 0))
+
+    @property
+    def is_stale(self) -> bool:
+        """Blanks are estimated from the model's terms, so new terms call for new estimates."""
+        recipe = self.design.recipe
+        blanks = (np.mean(~np.isnan(self.design.column(estimates_key(name)))) for name in recipe.estimated)
+        return self.spec != recipe.spec and sum(blanks) >= SOME_BLANKS
 
     @property
     def is_exact(self) -> bool:
@@ -261,6 +272,8 @@ class Bench:
             )
             block, free = basis.apply(values), np.array([not slot.is_penalized for slot in basis.slots])
             block = block - block.mean(axis=0)
+            for name in self._blanks.keys() & columns_of([term]) if len(term) > 1 else ():
+                block[self._blanks[name]] = 0  # or it would gain by telling estimates from real values
             spread = np.abs(block[:: 1 + len(block) // 500]).mean(axis=0)
             spread[~free] = spread[~free].max(initial=0)
             block /= np.where(spread > 0, spread, 1)

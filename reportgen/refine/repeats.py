@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import replace
 
-from reportgen.fit import Design
+from reportgen.fit.encoding import make_design
 from reportgen.fit.moments import moments_by_part, union
 from reportgen.fit.qr import exact_factor
 from reportgen.fit.rank import independent
@@ -23,7 +23,7 @@ def without_repeats(study: Study, spared: Collection[str]) -> Study:
     if not 2 <= len(numbers) < len(study.sample) / 2:
         return study
     lines = tuple((Part(name),) for name in numbers)
-    design = Design.of(
+    design = make_design(
         study.take(study.sample), replace(start, terms=lines, absorbed=(), family="gaussian", scale="")
     )
     parts, slots = moments_by_part(design, None), list(range(len(numbers) + 1))

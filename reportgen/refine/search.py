@@ -1,5 +1,6 @@
 """Walk from straight lines to the finished model on one scale: groups, time, shapes, then interactions."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -94,6 +95,7 @@ class Search:
 
     def finish(self) -> Refinement:
         if len(self.study) >= SHAPE_ROWS and not self.bench.is_exact:
+            self._with_fresh_estimates()
             self._interactions()
             if any(step.is_kept for step in self.steps):
                 self.add_shapes(is_first=False)
@@ -102,6 +104,12 @@ class Search:
 
     def so_far(self) -> Refinement:
         return Refinement(self.bench.spec, self.start, self.steps)
+
+    def _with_fresh_estimates(self) -> Bench:
+        if self.bench.is_stale:
+            with suppress(ReportgenError):
+                self.bench = Bench(self.study, self.bench.spec)
+        return self.bench
 
     def _groups(self) -> None:
         names = [n for n in labels.possible_groups(self.study, self.bench.spec) if n not in self.scope.frozen]
@@ -142,6 +150,7 @@ class Search:
             self._allow([edit for edit in offered if edit.added[0][0].argument in cycles])
         if not any(Part(time, shape) in term for term in bench.spec.terms for shape in shapes.TRENDS):
             self._allow(shapes.trends(bench, time))
+        bench = self._with_fresh_estimates()
         # No forecast gains from a level for each date, but a shock that moved a driver too is a confounder.
         if (
             (name := study.each_period)

@@ -100,6 +100,6 @@ def _column(fit: Fit, column: Column, role: Role) -> ColumnRecord:
         ),
         filled_down=column.filled_down,
         merged=dict(list(column.merged.items())[:SHOWN_ROWS]),
-        is_estimated=name in fit.recipe.fills and not fit.recipe.variables[name].levels,
+        is_estimated=name in fit.recipe.estimated and not fit.recipe.variables[name].levels,
         **figures,
     )

@@ -7,7 +7,7 @@ import numpy as np
 from reportgen.scoring.observed import Observed, weights_of
 from reportgen.scoring.predict import Predictions
 from reportgen.scoring.saved import SavedModel
-from reportgen.spec.recipe import take
+from reportgen.spec.basis import take
 from reportgen.spec.variables import glance
 from reportgen.table import Table
 

@@ -11,7 +11,7 @@ from reportgen.findings import Finding, Status, graded, not_run
 from reportgen.scoring.bins import MIN_ROWS, PSI_NOTE, PSI_WARNING, Bins
 from reportgen.scoring.predict import LOOK_AHEAD, Predictions
 from reportgen.scoring.saved import SavedModel
-from reportgen.spec.recipe import take
+from reportgen.spec.basis import take
 from reportgen.spec.variables import UNSEEN, as_levels, glance, root_mean_square
 from reportgen.table import Table
 
@@ -138,7 +138,9 @@ def unscored(model: SavedModel, found: Predictions) -> Finding:
     """A model that drops rows with blanks has always left some out."""
     count, rows = int(np.isnan(found.predicted).sum()), len(found.predicted)
     dropping = [
-        own for name, own in model.bins.items() if own.edges is not None and name not in model.recipe.fills
+        own
+        for name, own in model.bins.items()
+        if own.edges is not None and name not in model.recipe.estimated
     ]
     usual = max((1 - model.training.rows / sum(own.counts) for own in dropping if own.counts[-1]), default=0)
     chance = 3 * (max(usual * (1 - usual), 0) / rows) ** 0.5

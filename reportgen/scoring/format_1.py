@@ -11,7 +11,7 @@ from reportgen.scoring.reference import Averages, Effect, average_row, curve, st
 from reportgen.scoring.saved import Reading, SavedModel, Training
 from reportgen.scoring.yardstick import MOST_GROWTH, Gauge, Yardstick, least_miss
 from reportgen.spec import ModelSpec, Part, Recipe, Variable
-from reportgen.spec.recipe import Basis
+from reportgen.spec.basis import Basis
 from reportgen.spec.terms import FUNCTIONS
 from reportgen.validate import Score
 

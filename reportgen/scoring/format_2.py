@@ -14,8 +14,9 @@ from reportgen.scoring.reference import Averages, Effect
 from reportgen.scoring.saved import Reading, SavedModel, Training
 from reportgen.scoring.yardstick import Gauge, Scatter, Yardstick
 from reportgen.spec import ModelSpec, Part, Recipe, Variable, transforms
+from reportgen.spec.basis import Basis
 from reportgen.spec.fills import Fill, Source
-from reportgen.spec.recipe import Basis
+from reportgen.spec.imputation import Equation, Imputation
 from reportgen.study.derived import Derived
 from reportgen.study.target import Event
 from reportgen.validate import Score
@@ -29,7 +30,7 @@ RECORDS: dict[str, tuple[type, str]] = {
     ),
     "fitted": (FittedModel, "recipe coefficients groups correction limits"),
     "group": (GroupEffects, "column effects variances variance if_new"),
-    "recipe": (Recipe, "spec variables bases fills"),
+    "recipe": (Recipe, "spec variables bases imputation fills"),
     "spec": (ModelSpec, "target terms family scale intercept categorical absorbed keeps_blanks is_guarded"),
     "part": (Part, "column function power argument"),
     "variable": (
@@ -43,6 +44,8 @@ RECORDS: dict[str, tuple[type, str]] = {
     "levels": (transforms.Levels, "names shares"),
     "season": (transforms.Season, "variable cycle basis names"),
     "curve": (transforms.Curve, "knots basis names free"),
+    "imputation": (Imputation, "equations flagged absorbed"),
+    "equation": (Equation, "own spread scores knots places coefficients constant effects slopes noise"),
     "fill": (Fill, "own sources weights explained"),
     "source": (Source, "column level centre low high"),
     "derived": (Derived, "name kind sources arguments"),

@@ -13,7 +13,7 @@ from reportgen.scoring.predict import Predictions
 from reportgen.scoring.saved import SavedModel
 from reportgen.scoring.yardstick import period_of
 from reportgen.spec import Variable
-from reportgen.spec.recipe import take
+from reportgen.spec.basis import take
 from reportgen.spec.variables import glance
 from reportgen.study.periods import DATED_SHARE
 from reportgen.table import Table

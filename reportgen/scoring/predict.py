@@ -9,7 +9,8 @@ from reportgen.fit.design import BLOCK_CELLS
 from reportgen.scoring.new_rows import read_column, read_values
 from reportgen.scoring.saved import SavedModel
 from reportgen.spec import Variable
-from reportgen.spec.recipe import estimates_key, fenced, filled, take
+from reportgen.spec.basis import take
+from reportgen.spec.recipe import fenced
 from reportgen.spec.variables import UNSEEN
 from reportgen.table import Table
 
@@ -44,14 +45,12 @@ class Predictions:
 def predict(model: SavedModel, table: Table) -> Predictions:
     recipe, fitted, rows = model.recipe, model.fitted, len(table.frame)
     values, absent = read_values(model, table)
-    complete, marks = filled(values, recipe.fills), _marks(model, values, absent)
+    complete, marks = recipe.filled(values, absent), _marks(model, values, absent)
     ends = {
         name: (recipe.variables[name].low, recipe.variables[name].high)
         for name in fitted.fenced_columns(model.training.time)
     }
     complete = fenced(complete, ends)
-    for name in set(absent) & set(recipe.fills):  # not knowing a column is not the same as its being blank
-        complete[estimates_key(name)] = np.full(rows, np.nan)
     offset, further, ahead = (
         _offset(model, table, marks),
         _further_error(model, values, marks),
@@ -120,7 +119,7 @@ def _marks(model: SavedModel, values: dict[str, np.ndarray], absent: list[str]) 
         else:
             slack = LOOK_AHEAD * (variable.high - variable.low) if name == model.training.time else 0
             outside = (column < variable.low) | (column > variable.high + slack)
-            marks["estimated" if name in model.recipe.fills else "blank", name] = np.isnan(column)
+            marks["estimated" if name in model.recipe.estimated else "blank", name] = np.isnan(column)
             marks["outside training range", name] = (
                 outside & (column != 0) if variable.kind == "year" else outside
             )
@@ -142,10 +141,10 @@ def _further_error(model: SavedModel, values: dict[str, np.ndarray], marks: Mark
     for (mark, name), marked in marks.items():
         if mark in ("unseen level", "estimated", "missing column"):
             spread = groups[name].variance ** 0.5 if name in groups else model.spreads[name]
-            if fill := model.recipe.fills.get(name):
+            if name in model.recipe.estimated and not model.recipe.variables[name].levels:
                 # The held-out misses already hold this error for the share of rows that were blank.
                 usual = model.recipe.variables[name].blanks / model.training.rows
-                spread *= ((1 - fill.explained) * max(1 - usual, 0)) ** 0.5
+                spread *= ((1 - model.recipe.estimated[name]) * max(1 - usual, 0)) ** 0.5
             error[marked] = np.hypot(error[marked], spread)
     # The range of a chance holds no miss of its own that would cover a known level's uncertainty.
     for name, group in groups.items() if model.ranges.misses is None else ():

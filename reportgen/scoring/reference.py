@@ -6,7 +6,7 @@ import numpy as np
 
 from reportgen.fit import FittedModel
 from reportgen.spec import Recipe, Values, Variable
-from reportgen.spec.recipe import estimates_key
+from reportgen.spec.basis import estimates_key
 from reportgen.spec.variables import UNSEEN
 
 MOST_COLUMNS, MOST_LEVELS = 30, 12  # a month of rows cannot check more

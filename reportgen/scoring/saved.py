@@ -15,8 +15,8 @@ from reportgen.scoring.ranges import Ranges
 from reportgen.scoring.reference import Averages, Effect, steps
 from reportgen.scoring.yardstick import Yardstick
 from reportgen.spec import Recipe
+from reportgen.spec.basis import take
 from reportgen.spec.fills import learn_fills
-from reportgen.spec.recipe import take
 from reportgen.spec.variables import root_mean_square
 from reportgen.study.derived import Derived
 from reportgen.study.periods import calendar_columns
@@ -139,9 +139,11 @@ def _with_every_fill(fit: Fit) -> Recipe:
     if not recipe.spec.keeps_blanks:
         return recipe
     values = {name: study.columns.values(name, recipe.spec.view(name)) for name in recipe.variables}
-    numbers = [name for name, variable in recipe.variables.items() if not variable.levels]
+    numbers = [
+        name for name, variable in recipe.variables.items() if not (variable.levels or variable.blanks)
+    ]
     fills = learn_fills(numbers, recipe.variables, take(values, study.positions[study.sample]))
-    return replace(recipe, fills=fills | recipe.fills)
+    return replace(recipe, fills=fills)
 
 
 def _averages(

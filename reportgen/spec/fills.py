@@ -1,20 +1,15 @@
-"""Estimates of blank numbers from the other columns of their rows. The target plays no part."""
+"""Quick estimates for the blanks that new rows may have in a number that had none in training."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import linalg
 
-from reportgen.spec.transforms import OWN_SLOPE_ROWS, usual_range
-from reportgen.spec.variables import BLANK, Variable
+from reportgen.spec.transforms import usual_range
+from reportgen.spec.variables import Variable
 
 SOURCES = 12  # the most closely related columns and levels that an estimate draws on
 SOURCE_LEVELS = 30
-FEW_BLANKS, RELATED = (
-    0.02,
-    0.05,
-)  # shares of a category's rows, and of a score's variance that its levels explain
 STEADYING = 0.02  # added to the correlations' diagonal, since each pair is measured on rows of its own
 
 
@@ -36,8 +31,6 @@ class Source:
 
 @dataclass(frozen=True)
 class Fill:
-    """For a category, `own.level` is that of its blanks, and the estimate only a score beside them."""
-
     own: Source
     sources: tuple[Source, ...]
     weights: tuple[float, ...]
@@ -80,53 +73,17 @@ def learn_fills(
     return fills
 
 
-def learn_leanings(variables: Mapping[str, Variable], values: Mapping[str, np.ndarray]) -> dict[str, Fill]:
-    """For a category with blanks, the score of other columns that best tells its levels apart.
-
-    Within its blank rows those columns stand in for it, and would be credited with its effect.
-    """
-    found = {}
-    for name, variable in variables.items():
-        if BLANK not in variable.levels or not 2 < len(variable.levels) <= SOURCE_LEVELS:
-            continue
-        blank, others = (
-            variable.levels.index(BLANK),
-            [v for v in variables.values() if v.name != name and v.kind != "date"],
-        )
-        rows = np.flatnonzero(values[name] != blank)
-        if not others or len(values[name]) - len(rows) < max(OWN_SLOPE_ROWS, FEW_BLANKS * len(rows)):
-            continue
-        sources = [source for other in others for source in _sources(other, values[other.name])]
-        flags = np.equal.outer(values[name][rows], np.unique(values[name][rows]))
-        if not sources or flags.shape[1] < 2 or len(rows) < 10 * SOURCES:
-            continue
-        matrix = np.nan_to_num(np.column_stack([source.read(values, rows) for source in sources]))
-        matrix -= matrix.mean(axis=0)
-        lengths = (
-            np.linalg.norm(matrix / (sizes := np.abs(matrix).max(axis=0) + 1e-300), axis=0) * sizes + 1e-300
-        )
-        matrix /= lengths
-        between = (flags / np.sqrt(flags.sum(axis=0))).T @ matrix
-        near = np.argsort(-np.sum(between**2, axis=0), kind="stable")[:SOURCES]
-        total = matrix[:, near].T @ matrix[:, near] + STEADYING * np.eye(len(near))
-        shares, axes = linalg.eigh(between[:, near].T @ between[:, near], total)
-        if shares[-1] > RELATED + 2 * (len(near) + flags.shape[1]) / len(rows):
-            weights = axes[:, -1] / lengths[near] * len(rows) ** 0.5
-            found[name] = Fill(
-                Source(name, blank, 0.0, -np.inf, np.inf),
-                tuple(sources[i] for i in near),
-                tuple(weights.tolist()),
-            )
-    return found
-
-
 def _sources(variable: Variable, values: np.ndarray) -> list[Source]:
     if variable.kind == "category":
         shares = variable.shares if len(variable.levels) <= SOURCE_LEVELS else ()
         return [Source(variable.name, i, share, 0, 1) for i, share in enumerate(shares) if i]
+    return [number_source(variable, values)]
+
+
+def number_source(variable: Variable, values: np.ndarray) -> Source:
     known = values[~np.isnan(values)]
     if variable.kind == "year" or not len(known):  # no estimate lies between a year and "never"
         usual = 0.0 if variable.kind == "year" and 2 * np.sum(known == 0) > len(known) else variable.mean
-        return [Source(variable.name, None, usual, usual, usual)]
+        return Source(variable.name, None, usual, usual, usual)
     low, high = usual_range(known)
-    return [Source(variable.name, None, float(known.clip(low, high).mean()), low, high)]
+    return Source(variable.name, None, float(known.clip(low, high).mean()), low, high)
