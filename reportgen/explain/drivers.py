@@ -59,7 +59,7 @@ def find_drivers(effects: Effects, collinearity: Collinearity, detailed: int = D
         found, slots, place = effects.of(name), fit.slots_of(name), fit.columns.index(name)
         unique = (
             fit.gain(slots)
-            if slots
+            if name not in fit.spec.absorbed
             else covariance[place, place] * fit.whole.gram[0, 0] / fit.centred_gram[-1, -1]
         )
         driver = Driver(

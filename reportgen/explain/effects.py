@@ -125,9 +125,10 @@ class Effects:
             return self._span_of_time(
                 variable, [t for t in terms if t[0].function != "season"]
             ) + self._seasons(variable, terms)
-        if variable.kind == "date":
+        if variable.kind == "date" or any(part.function == "season" for part in parts):
             trend = [term for term in terms if all(part.function != "season" for part in term)]
-            days = Question([Move(column, "add", step, trend)], [], {"change": "days", "step": step})
+            unit = "days" if variable.kind == "date" else "step"
+            days = Question([Move(column, "add", step, trend)], [], {"change": unit, "step": step})
             return [days] * bool(trend) + self._seasons(variable, terms)
         mains = [term[0] for term in terms if len(term) == 1] or parts
         if all(part.function in LOGS and part.power == 1 for part in mains):

@@ -19,7 +19,7 @@ from reportgen.fit.rank import Dependency, independent
 from reportgen.fit.row_pass import row_pass
 from reportgen.fit.smoothing import smoothing_penalty
 from reportgen.fit.solver import Solver
-from reportgen.spec import ModelSpec
+from reportgen.spec import ModelSpec, columns_of
 from reportgen.study import Study
 
 MOST_ITERATIONS = 40
@@ -172,11 +172,21 @@ def _settle(design: Design, own: Moments, kept: list[int], separated: tuple[int,
     absorption = plan_absorption(design, own, kept, bool(variance)) if design.spec.absorbed else None
     blocks = [np.searchsorted(kept, block).tolist() for block in design.penalized]
     gram = Demeaned.of(own, absorption.ridges).gram if absorption and blocks else own.gram
-    penalty = smoothing_penalty(gram, blocks, own.rows - len(kept) + sum(map(len, blocks)), variance)
+    penalty = smoothing_penalty(
+        gram, blocks, own.rows - len(kept) + sum(map(len, blocks)), variance, _watched(design, kept)
+    )
     if separated:
         prior = _usual_weight(design) * (_ranges(design)[kept] / PRIOR_SD) ** 2
         penalty += np.isin(kept, separated) * prior
     return Solver(design, kept, penalty, absorption)
+
+
+def _watched(design: Design, kept: list[int]) -> np.ndarray:
+    """(kept, penalized terms): whether the slot is the plain effect of a column that the term lacks."""
+    slots, time = design.recipe.slots, design.study.time
+    owners = [None if len(slots[i].term) != 1 or slots[i].is_blank else slots[i].term[0].column for i in kept]
+    terms = [{None, time, *columns_of([slots[block[0]].term])} for block in design.penalized]
+    return np.array([[owner not in term for term in terms] for owner in owners], dtype=bool)
 
 
 def _has_unit_variance(design: Design) -> bool:

@@ -199,13 +199,21 @@ class Fit:
         if self.is_exact or not (places := self.places(slots)):
             return None
         basis, distance = self._distance(places)
-        return self.cautious_p_value(basis.T, distance)
+        # A penalty on another term leaves some of its work to these slots, as a level for each year does.
+        others = self.solver.penalty.copy()
+        others[places] = 0
+        bias = (basis.T @ self.scores.whiten[others > 0].T) * np.sqrt(
+            self.scores.variance * others[others > 0]
+        )
+        return self.cautious_p_value(basis.T, distance, bias @ bias.T)
 
-    def cautious_p_value(self, directions: np.ndarray, distance: np.ndarray) -> float:
+    def cautious_p_value(
+        self, directions: np.ndarray, distance: np.ndarray, further: np.ndarray | float = 0.0
+    ) -> float:
         """That a `distance` along these directions is chance, by the covariance that finds it least rare."""
         p_values = []
         for covariance in self.covariances.chosen.values():
-            own = directions @ covariance.matrix @ directions.T
+            own = directions @ covariance.matrix @ directions.T + further
             if (total := np.trace(own)) > 0:
                 df = total**2 / np.sum(own**2)
                 spare = min(covariance.df * df, max(covariance.df, self.scores.df))

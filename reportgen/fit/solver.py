@@ -9,6 +9,7 @@ from reportgen.fit.design import Design
 from reportgen.fit.fitted_model import FittedModel, GroupEffects
 from reportgen.fit.moments import Moments
 from reportgen.fit.qr import solve_normal
+from reportgen.spec.terms import SMOOTH_CYCLES
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +66,7 @@ class Solver:
         means = centre + scale * gram[0] / gram[0, 0]
         for term, span in recipe.spans.items():
             has_reference = span.stop - span.start == len(recipe.variables[term[0].column].levels) - 1
-            is_season = term[0].function == "season" and term[0].argument != "week"
+            is_season = term[0].function == "season" and term[0].argument not in SMOOTH_CYCLES
             if len(term) > 1 or not (has_reference or is_season):
                 continue
             shares = np.append(1 - means[span].sum(), means[span])

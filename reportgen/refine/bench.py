@@ -63,6 +63,7 @@ class Bench:
         self._blanks = {
             name: ~np.isnan(block.values[estimates_key(name)]) for name in design.recipe.imputation.numbers
         }
+        self._alike = study.groups if study.split.kind == "group" else None
         ridges = solver.absorption.ridges if solver.absorption else ()
         self.groups = [(block.values[name], ridge) for name, ridge in zip(spec.absorbed, ridges, strict=True)]
         place = {slot: i for i, slot in enumerate(solver.kept)}
@@ -90,7 +91,7 @@ class Bench:
             weights is not None,
         )
         self.response = (response - self.offset - centre[-1]) / scale[-1]
-        self.z, self.x = self._whiten(self.response[:, None])[:, 0], self._whiten(self.raw)
+        self.z, self.x = self.whiten(self.response[:, None])[:, 0], self.whiten(self.raw)
         self.fit = Solved.of(self.folds, self.x, self.z, self.penalty)
         if (
             self.spec.family == "binomial" and study.target.whole
@@ -107,8 +108,11 @@ class Bench:
         # Weights that count cases, and say nothing of a row's precision, make chance gains look larger.
         squares, given = self.residuals**2 / self.weights, self.study.weights
         self.design_effect = (
-            1.0 if given is None else max(given @ squares / (squares.sum() * given.mean() or 1), 1)
+            1.0 if given is None else max(float(given @ squares / (squares.sum() * given.mean() or 1)), 1)
         )
+        if self._alike is not None:  # and so do rows that miss alike
+            totals = np.bincount(self._alike, self.residuals)
+            self.design_effect *= max(float(totals @ totals / (self.residuals @ self.residuals or 1)), 1)
 
     @property
     def live(self) -> list[int]:
@@ -150,19 +154,23 @@ class Bench:
 
     def score(self) -> Score:
         """Of the folds, in the target's own units."""
+        study, rows = self.study, self.folds.rows
+        weights = None if study.weights is None else study.weights[rows]
+        return Score.of(study.actual[rows], self.predicted(), weights, self.spec.family == "binomial")
+
+    def predicted(self) -> np.ndarray:
         study, rows, family = self.study, self.folds.rows, self.family
         actual, weights = study.actual[rows], None if study.weights is None else study.weights[rows]
         correction = family.neutral_correction
         if family.is_linear and not family.is_additive:
             misses = family.link(actual) - self.linear
             correction = family.correction(np.minimum(misses, np.quantile(misses, 0.998)), weights)
-        predicted = np.clip(family.mean(self.linear, correction), *self.design.limits)
-        return Score.of(actual, predicted, weights, self.spec.family == "binomial")
+        return np.clip(family.mean(self.linear, correction), *self.design.limits)
 
     def trial(self, edit: Edit) -> Trial:
         removed = [column for term in self._terms_removed(edit) for column in self.spans.get(term, ())]
         raw, spans, is_free = self._encode(edit.added, edit.apply(self.spec))
-        new, spare = self._whiten(raw), self.spare
+        new, spare = self.whiten(raw), self.spare
         cross, own = self.folds.crossed(self.x, new), self.folds.crossed(new, np.column_stack([new, self.z]))
         fit = self.fit.without(removed).extended(cross, own, is_free, spare)
         linear = self.held_out(fit.beta, raw)
@@ -173,7 +181,8 @@ class Bench:
     def judged(self, edit: Edit, linear: np.ndarray, evidence: float) -> Trial:
         losses = self.losses_of(linear)
         saved = self.losses - losses
-        errors = saved.mean() * len(saved) ** 0.5 / (saved.std() or np.inf)
+        cases = saved if self._alike is None else np.bincount(self._alike[self.folds.rows], saved)
+        errors = cases.mean() * len(cases) ** 0.5 / (cases.std() or np.inf)
         wins = np.mean(np.add.reduceat(saved, self.folds.starts) > 0)
         return Trial(
             edit,
@@ -282,7 +291,7 @@ class Bench:
             is_free += free.tolist()
         return blocks[-1] if len(blocks) <= 2 else np.hstack(blocks), spans, np.array(is_free, dtype=bool)
 
-    def _whiten(self, columns: np.ndarray) -> np.ndarray:
+    def whiten(self, columns: np.ndarray) -> np.ndarray:
         """Take from each row as much of its groups' averages as makes the errors independent."""
         for codes, ridge in self.groups:
             counts = np.bincount(codes, self.weights) + 1e-300

@@ -1,4 +1,4 @@
-"""Whether leaving out a group or a season could falsify an effect, whatever it does for prediction."""
+"""Whether leaving out a group, a season or a shape could falsify an effect, whatever it does for prediction."""
 
 from dataclasses import dataclass
 
@@ -14,14 +14,19 @@ from reportgen.spec import Edit
 CLEAR_ERRORS = 2.5
 MOVED_SHARE, MOVED_ERRORS = 0.1, 0.5  # an effect that changes by less than either has not moved
 SURELY_MOVED = 3.0  # standard errors of the change itself, as in Hausman's test
+OVERTURNED = 0.3
 OVERLAPPING = 1.4  # a term that widens a clear effect's variance this much could be what that effect is
 FEWEST_SPARE_ROWS = 5
+# A shape is suspected of being an effect if it takes this share of it, and is this many standard errors itself.
+TAKEN_SHARE, SHAPE_ERRORS = 0.4, 2.4
+TOLD = 0.002  # share of the variation; a slighter effect is not worth a further term
 
 
 @dataclass(frozen=True)
 class Influence:
     moves: bool = False  # it changes a clear effect
     surely_moves: bool = False  # by more than the loss of precision would by chance
+    overturns: bool = False  # surely, and by a large share of it
     overlaps: bool = False  # a clear effect could be its doing
 
 
@@ -61,12 +66,39 @@ def group_trial(bench: Bench, column: str) -> tuple[Trial, Influence]:
     return trial, _influence(bench, edit, beta, variances, noise * spare, spare)
 
 
+def stand_ins(bench: Bench, shapes: np.ndarray, owners: list[tuple[str, ...]]) -> list[int]:
+    """Which of these (rows, shapes) a clear effect of another column may be standing in for, the surest first.
+
+    Such a shape gains little in prediction, just because that column already does its work.
+    """
+    lines, fit, new = _lines(bench, ()), bench.fit, bench.whiten(shapes - shapes.mean(axis=0))
+    places, noise = [*lines], fit.missed / bench.spare * bench.design_effect
+    cross, sizes = bench.x.T @ new, np.einsum("ij,ij->j", new, new)
+    pull = fit.inverse[-1] @ cross
+    own = np.maximum(sizes - np.einsum("ij,ij->j", cross, pull), 1e-6 * sizes + 1e-300)
+    slopes = (bench.z @ new - fit.beta[-1] @ cross) / own
+    effects, errors = fit.beta[-1, places], np.sqrt(np.diag(fit.inverse[-1])[places] * noise)
+    is_told = (np.abs(effects) > CLEAR_ERRORS * errors) & (
+        effects**2 * np.sum(bench.x[:, places] ** 2, axis=0) > TOLD * len(bench.z) * bench.z.var()
+    )
+    taken = np.abs(pull[places][is_told] * slopes / effects[is_told, None])
+    names = [name for name, told in zip(lines.values(), is_told, strict=True) if told]
+    taken *= np.array([[name not in pair for pair in owners] for name in names]).reshape(taken.shape)
+    sureness = np.abs(slopes) * np.sqrt(own / noise) * (taken.max(axis=0, initial=0) > TAKEN_SHARE)
+    return [i for i in np.argsort(-sureness, kind="stable").tolist() if sureness[i] > SHAPE_ERRORS]
+
+
+def _lines(bench: Bench, without: tuple[str, ...]) -> dict[int, str]:
+    """The bench's columns that are plain effects, and whose they are."""
+    mains = [term for term in bench.spans if len(term) == 1 and term[0].function != "blank"]
+    others = [term for term in mains if term[0].column not in (*without, bench.study.time)]
+    return {i: term[0].column for term in others for i in bench.spans[term] if not bench.penalty[i]}
+
+
 def _influence(
     bench: Bench, edit: Edit, beta: np.ndarray, variances: np.ndarray, missed: float, spare: int
 ) -> Influence:
-    mains = [term for term in bench.spans if len(term) == 1 and term[0].function != "blank"]
-    others = [term for term in mains if term[0].column not in (*edit.columns, bench.study.time)]
-    lines = [i for term in others for i in bench.spans[term] if not bench.penalty[i]]
+    lines = [*_lines(bench, edit.columns)]
     before, was = bench.fit.beta[-1, lines], np.diag(bench.fit.inverse[-1])[lines]
     after, now, noise = beta[lines], variances[lines], missed / max(spare, 1)
     was_clear = np.abs(before) > CLEAR_ERRORS * np.sqrt(was * bench.fit.missed / bench.spare)
@@ -75,4 +107,5 @@ def _influence(
     moves &= gap > MOVED_ERRORS * np.sqrt(now * noise)
     surely = moves & (gap > SURELY_MOVED * np.sqrt(np.abs(now - was) * noise))
     overlaps = was_clear & (now > was * OVERLAPPING * (bench.spare / max(spare, 1)) ** 2)
-    return Influence(bool(moves.any()), bool(surely.any()), bool(overlaps.any()))
+    overturns = surely & (gap > OVERTURNED * np.maximum(np.abs(before), np.abs(after)))
+    return Influence(*(bool(own.any()) for own in (moves, surely, overturns, overlaps)))

@@ -8,10 +8,11 @@ from reportgen.spec import Edit, ModelSpec, Part
 from reportgen.study import Study
 from reportgen.study.kinds import DENSE_LEVELS, is_constant_within, names_entities
 
-ROWS_PER_CODE = 3
+ROWS_PER_CODE = 3  # on average, unless most codes repeat
+EVEN = 2
 SURELY_DIFFER = 1e-6  # p-value that a column's values differ in the target at all
 # Of the variance between a column's values: a code's neighbours are unrelated, and a count's lie on a line.
-ROUGH, STRAIGHT = 0.7, 0.9
+ROUGH, STRAIGHT, UNORDERED = 0.7, 0.9, 0.2
 FEWEST_GROUPS = 8  # from here, a column that belongs to the levels can have an effect of its own beside them
 
 
@@ -23,18 +24,26 @@ def recoded(study: Study, spec: ModelSpec, open_columns: list[str], named: froze
         if not variable.whole or variable.kind != "number" or column.unit or name in (*named, study.group):
             continue
         values, codes = np.unique(np.nan_to_num(study.values(name), nan=variable.low), return_inverse=True)
-        if not FEWEST_GROUPS <= len(values) <= len(study) / ROWS_PER_CODE:
+        repeats = len(values) <= len(study) / ROWS_PER_CODE or np.median(np.bincount(codes)) >= 2
+        if len(values) < FEWEST_GROUPS or not repeats:
             continue
         rough, straight = _shape_of_averages(values, codes, ranks)
         if name in spec.categorical and straight > STRAIGHT:
             edits.append(Edit("number", (name,)))
-        elif name not in spec.categorical and len(values) > DENSE_LEVELS and rough > ROUGH and straight < 0.2:
+        elif name not in spec.categorical and _is_unordered(np.bincount(codes), rough, straight):
             others = [study.values(other, "group") for other in study.repeating]
             others += [] if study.periods is None else [study.periods]
             # A store's size, or a day's temperature, differs from its neighbours as the stores and days do.
             if not any(is_constant_within(codes, other) for other in others):
                 edits.append(Edit("group", (name,)))
     return edits
+
+
+def _is_unordered(rows: np.ndarray, rough: float, straight: float) -> bool:
+    """A few unrelated values may lie somewhat in line by chance. A short count is told by its uneven rows."""
+    if (count := len(rows)) <= DENSE_LEVELS and rows.max() > EVEN * np.median(rows):
+        return False
+    return rough > min(ROUGH, 1 - 2 / count**0.5) and straight < np.clip(5 / count, UNORDERED, 0.4)
 
 
 def _shape_of_averages(values: np.ndarray, codes: np.ndarray, target: np.ndarray) -> tuple[float, float]:
@@ -56,17 +65,22 @@ def _shape_of_averages(values: np.ndarray, codes: np.ndarray, target: np.ndarray
 
 
 def absorbed_at_once(study: Study, spec: ModelSpec, open_columns: list[str]) -> list[str]:
-    """The group, long categories, and those that would leave a number no effect of its own."""
-    numbers = [name for name in spec.columns if not study.columns.variable(name, spec.view(name)).levels]
+    """The group, long categories, and those that would leave another column no effect of its own."""
+
+    def levels_of(name: str) -> int:
+        return len(study.columns.variable(name, spec.view(name)).levels)
 
     def should(name: str) -> bool:
-        levels = len(study.columns.variable(name, spec.view(name)).levels)
+        levels = levels_of(name)
         if levels > DENSE_LEVELS or (levels and study.table.columns[name].is_personal):
             return True
         if levels < (FEWEST_GROUPS if name != study.group else 3):
             return False
         codes = study.values(name, spec.view(name))
-        others = numbers if name != study.group else [other for other in spec.columns if other != name]
+        # A category with about as many levels is only another name for them.
+        others = [
+            n for n in spec.columns if n != name and (name == study.group or 2 * levels_of(n) <= levels)
+        ]
         return any(is_constant_within(study.values(other, spec.view(other)), codes) for other in others)
 
     return [name for name in open_columns if (Part(name),) in spec.terms and should(name)]

@@ -49,9 +49,9 @@ def sides_of(bench: Bench, columns: list[str]) -> list[Side]:
                 found.append(Side(part, part, positions, None, positions.max() + 1))
         elif parts and 0 < len(variable.levels) <= PAIR_LEVELS:
             score = standardized(values) if len(variable.levels) == 2 else None
-            found.append(
-                Side(Part(name), Part(name), values, score, len(variable.levels) - (score is not None))
-            )
+            # How an effect differs between the groups is chance to a new group, so it is shrunken.
+            line = Part(name, "shrunk" if name == study.group and score is None else "")
+            found.append(Side(line, Part(name), values, score, len(variable.levels) - (score is not None)))
         elif parts and variable.kind == "number":
             line = next((p for p in parts if p.function in ("", "log", "clip")), Part(name, "clip"))
             bins = binned(values, PAIR_BINS)
@@ -84,27 +84,34 @@ def interactions(
             promise[pair] = max(promise.get(pair, 0), surprise)
     found: list[list[Edit]] = []
     for i, j in sorted(promise, key=promise.__getitem__, reverse=True):
-        a, b = sorted((sides[i], sides[j]), key=lambda side: side.smooth.function != "spline")
-        key, columns = frozenset([a.smooth, b.smooth]), tuple(dict.fromkeys([a.line.column, b.line.column]))
-        if key in tried or frozenset(columns) in paired or len(found) == PAIRS_TRIED:
+        a, b = sides[i], sides[j]
+        key = frozenset([a.smooth, b.smooth])
+        if key in tried or frozenset([a.line.column, b.line.column]) in paired or len(found) == PAIRS_TRIED:
             continue
         tried.add(key)
-        forms: list[Term] = []
-        is_season = "season" in (a.line.function, b.line.function)
-        if (
-            (a.score is not None or b.score is not None)
-            and not is_season
-            and min(a.width, 8) * min(b.width, 8) <= 64
-        ):
-            forms.append((a.line, b.line))
-        if a.step and b.smooth.function != "spline" and b.width <= 4 and not is_season:
-            forms.append((a.step, b.line))
-        if not plain and 1 < a.width * b.width <= WIDEST:
-            is_smooth = is_season or a.smooth.function == "spline"
-            a, b = (a, b) if is_smooth or a.width > 1 else (b, a)
-            forms.append((a.smooth if is_smooth else Part(a.line.column, "shrunk"), b.smooth))
-        found.append([Edit("interaction", columns, (term,)) for term in forms])
+        found.append(alternatives(a, b, plain))
     return [edits for edits in found if edits]
+
+
+def alternatives(a: Side, b: Side, plain: bool) -> list[Edit]:
+    """The forms of one interaction, the simplest first."""
+    a, b = sorted((a, b), key=lambda side: side.smooth.function != "spline")
+    columns = tuple(dict.fromkeys([a.line.column, b.line.column]))
+    forms: list[Term] = []
+    is_season = "season" in (a.line.function, b.line.function)
+    if (
+        (a.score is not None or b.score is not None)
+        and not is_season
+        and min(a.width, 8) * min(b.width, 8) <= 64
+    ):
+        forms.append((a.line, b.line))
+    if a.step and b.smooth.function != "spline" and b.width <= 4 and not is_season:
+        forms.append((a.step, b.line))
+    if not plain and 1 < a.width * b.width <= WIDEST:
+        is_smooth = is_season or a.smooth.function == "spline"
+        a, b = (a, b) if is_smooth or a.width > 1 else (b, a)
+        forms.append((a.smooth if is_smooth else Part(a.line.column, "shrunk"), b.smooth))
+    return [Edit("interaction", columns, (term,)) for term in dict.fromkeys(forms)]
 
 
 def _promise_of_products(sides: list[Side], residuals: np.ndarray) -> dict[tuple[int, int], float]:

@@ -18,6 +18,7 @@ MANY_ZEROS = 0.15
 STEP_COST, SCALE_COST = 0.003, 0.005  # share of the miss that a further step, or a change of scale, must save
 # A change of scale cures what would take many interactions, so one this far ahead without them has won.
 FAR_AHEAD = 0.1
+LIKELIER, TIE_ERRORS = 0.85, 1.5  # the log's spread against the target's, in like units; and what is a tie
 # An effect is misstated if it is off by this share, by this much for a standard deviation, and beyond chance.
 SHIFTED, VISIBLE_SHIFT, SURE_ERRORS = 0.3, 0.025, 4.0
 
@@ -47,18 +48,17 @@ def _on_the_better_scale(
     other = _begun(study, scale.apply(spec), scope, settled)
     is_beaten = _cost(study, own.so_far()) - _cost(study, other.so_far()) > FAR_AHEAD
     same, changed = own.so_far() if is_beaten else own.finish(), other.finish()
-    if (
-        scale.scale == "log"
-        and _cost(study, changed) < _cost(study, same)
-        and _misstates_averages(other.bench)
-    ):
+    is_better = _cost(study, changed) < _cost(study, same)
+    is_better = is_better or (scale.scale == "log" and _log_wins_a_tie(own.bench, other.bench))
+    if scale.scale == "log" and is_better and _misstates_averages(other.bench):
         scale = Edit("scale", family="poisson")
         same, changed = (
             own.finish() if is_beaten else same,
             _begun(study, scale.apply(spec), scope, settled).finish(),
         )
+        is_better = _cost(study, changed) < _cost(study, same)
     gain = 1 - (changed.score.rmse / (same.score.rmse or 1)) ** 2
-    if _cost(study, changed) < _cost(study, same):
+    if is_better:
         return Refinement(
             changed.spec, same.start, [Step(scale, gain, "gain", changed.start), *changed.steps]
         )
@@ -94,6 +94,16 @@ def _other_scale(study: Study, spec: ModelSpec, scope: Scope) -> Edit | None:
     if not is_free or target.low < 0 or root_mean_square(actual - actual.mean()) < SPREAD_OUT * actual.mean():
         return None
     return Edit("scale", scale="log") if target.low > 0 else Edit("scale", family="poisson")
+
+
+def _log_wins_a_tie(plain: Bench, logged: Bench) -> bool:
+    """A few large values decide the misses in the target's units. Where they cannot, the likelihood does."""
+    actual = plain.study.actual[plain.folds.rows]
+    misses = [(actual - own.predicted()) / plain.study.target.sd for own in (plain, logged)]
+    lost = misses[1] ** 2 - misses[0] ** 2
+    spread = root_mean_square(np.log(actual) - logged.linear) * np.exp(np.log(actual).mean())
+    is_likelier = spread < LIKELIER * root_mean_square(actual - plain.linear)
+    return bool(is_likelier and lost.sum() < TIE_ERRORS * lost.std() * len(lost) ** 0.5)
 
 
 def _misstates_averages(bench: Bench) -> bool:

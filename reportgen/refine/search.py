@@ -2,18 +2,20 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import combinations
 
 import numpy as np
 
 from reportgen.errors import ReportgenError
 from reportgen.refine import labels, pairs, shapes
 from reportgen.refine.bench import Bench, Trial
-from reportgen.refine.confounders import Influence, group_trial, influence_of
+from reportgen.refine.confounders import Influence, group_trial, influence_of, stand_ins
 from reportgen.refine.history import Reason, Refinement, Step
 from reportgen.spec import Edit, ModelSpec, Part
 from reportgen.study import Study
 
 FEWEST_SPARE_ROWS = 12  # beyond the terms; with fewer, no fold can judge anything
+CONFOUNDER_ROWS = 24  # from here, a curve that another column stands in for is looked for
 SHAPE_ROWS = 40  # with fewer training rows, a curve cannot be told from chance
 # Share of the folds' loss that an edit must remove to be worth a reader's attention.
 SHAPE_GAIN, INTERACTION_GAIN, SIMPLER = 0.005, 0.01, 0.004
@@ -23,8 +25,10 @@ STEADY = 0.6  # share of forward folds that must gain, since neighbouring dates 
 CUTS = 8.0  # the evidence that a threshold gains from being chosen among many
 CLIP_EVIDENCE = 4.0
 SIGNIFICANT = 0.01
+MOST_TRENDS, TREND_ROWS = 200, 5  # groups that may get a trend each, and the rows that each needs
 PANEL_ROWS = 3  # for each date
 MOST_GROUPS, MOST_SHAPES, PAIR_ROUNDS = 3, 25, 3
+MOST_CONFOUNDERS, CONFOUNDING_COLUMNS = 2, 10
 FEW_INTERACTIONS, MOST_INTERACTIONS, LARGE_GAIN = 4, 7, 0.025  # past a few, only a large gain earns another
 
 
@@ -60,20 +64,19 @@ class Search:
         if self.scope.allows and not self.bench.is_exact:
             self._groups()
             self._time()
+            self._own_trends()
 
     def add_shapes(self, is_first: bool = True) -> None:
         """Each number once, the one whose residuals bend most first."""
-        if len(self.study) < SHAPE_ROWS or self.bench.is_exact:
+        if len(self.study) < CONFOUNDER_ROWS or self.bench.is_exact:
             return
-        bench, variable = self.bench, self.study.columns.variable
-        names = [
-            n
-            for n in self._free_columns()
-            if n != self.study.time and variable(n, bench.spec.view(n)).kind == "number"
-        ]
-        numbers = [
-            own for name in names if (own := shapes.Number.of(bench, name)).bins.max() > 1 or own.has_extremes
-        ]
+        numbers = self._numbers()
+        if is_first and not self.scope.polynomial:
+            numbers = self._confounding_curves(numbers)
+        if len(self.study) < SHAPE_ROWS:
+            return
+        bench, rivals = self.bench, len(numbers)
+        numbers = [own for own in numbers if own.bins.max() > 1 or own.has_extremes]
         level = min(0.1, 0.6 / max(len(numbers), 1))
         judged, p_values = None, {}
         for _ in range(MOST_SHAPES):
@@ -91,12 +94,13 @@ class Search:
                 edits = shapes.powers(bench, number.name)
             else:
                 edits = shapes.alternatives(bench, number, only_extremes=p_values[number.name] >= level)
-            self._choose([bench.trial(edit) for edit in edits], len(names))
+            self._choose([bench.trial(edit) for edit in edits], rivals)
 
     def finish(self) -> Refinement:
         if len(self.study) >= SHAPE_ROWS and not self.bench.is_exact:
             self._with_fresh_estimates()
             self._interactions()
+            self._confounding_products()
             if any(step.is_kept for step in self.steps):
                 self.add_shapes(is_first=False)
                 self._prune()
@@ -146,8 +150,10 @@ class Search:
         if time not in bench.spec.columns and study.roles[time].reason != "carried":
             self._allow([Edit("trend", (time,), ((Part(time),),))])
         offered = [edit for edit in shapes.seasons(bench, time) if edit.added[0] not in bench.spec.terms]
-        for cycles in (["hour"], ["weekday"], ["month", "week"]):
+        for cycles in shapes.RIVAL_CYCLES:
             self._allow([edit for edit in offered if edit.added[0][0].argument in cycles])
+        # Any run of dates differs by the day of the month, so that pattern must show in the forecasts.
+        self._choose([bench.trial(edit) for edit in offered if edit.added[0][0].argument == "day"], rivals=4)
         if not any(Part(time, shape) in term for term in bench.spec.terms for shape in shapes.TRENDS):
             self._allow(shapes.trends(bench, time))
         bench = self._with_fresh_estimates()
@@ -158,8 +164,28 @@ class Search:
             and study.roles[name].reason != "excluded"
         ):
             trial, influence = group_trial(bench, name)
-            if influence.surely_moves and influence.overlaps and trial.p_value < SIGNIFICANT:
+            is_confounder = influence.overturns or (influence.surely_moves and influence.overlaps)
+            if is_confounder and trial.p_value < SIGNIFICANT:
                 self._rebuild(trial, "allowance")
+
+    def _own_trends(self) -> None:
+        """Stores that grow also spend more and more, whether or not the spending is why."""
+        study, bench, group, time = self.study, self.bench, self.study.group, self.study.time
+        if (
+            group not in bench.spec.columns
+            or time not in bench.spec.columns
+            or {group, time} & self.scope.frozen
+        ):
+            return
+        assert group and time and study.periods is not None
+        levels = len(study.columns.variable(group, bench.spec.view(group)).levels)
+        if not 2 < levels <= min(MOST_TRENDS, len(study) / TREND_ROWS) or bench.spec.view(time) != "own":
+            return
+        trial = bench.trial(Edit("interaction", (time, group), ((Part(group, "shrunk"), Part(time)),)))
+        if trial.p_value < SIGNIFICANT and influence_of(bench, trial).overturns:
+            self._keep(trial, "allowance")
+        elif self._is_gain(trial, LARGE_GAIN, 1):
+            self._keep(trial, "gain", LARGE_GAIN)
 
     def _allow(self, alternatives: list[Edit]) -> None:
         if not alternatives:
@@ -180,6 +206,55 @@ class Search:
                 self._keep(trial, "allowance")
                 return
         self.steps.append(self._step(best, None, needed))
+
+    def _numbers(self) -> list[shapes.Number]:
+        bench, variable = self.bench, self.study.columns.variable
+        names = [name for name in self._free_columns() if name != self.study.time]
+        return [shapes.Number.of(bench, n) for n in names if variable(n, bench.spec.view(n)).kind == "number"]
+
+    def _confounding_curves(self, numbers: list[shapes.Number]) -> list[shapes.Number]:
+        """Before any other shape, or the column that stands in for one would be bent to fit. Gives the rest."""
+        for _ in range(MOST_CONFOUNDERS):
+            bent = [own for own in numbers if own.bins.max() > 1]
+            bends = np.array([own.bend for own in bent]).reshape(len(bent), len(self.study)).T
+            if not (found := stand_ins(self.bench, bends, [(own.name,) for own in bent])):
+                break
+            number = bent[found[0]]
+            if not self._choose_or_allow(shapes.alternatives(self.bench, number, False), len(numbers)):
+                break
+            numbers = [other for other in numbers if other is not number]
+        self._with_fresh_estimates()
+        return numbers
+
+    def _confounding_products(self) -> None:
+        paired = [{part.column for part in term} for term in self.bench.spec.terms]
+        sides = [side for side in pairs.sides_of(self.bench, self._free_columns()) if side.score is not None]
+        offered = [
+            (a, b)
+            for a, b in combinations(sides[:CONFOUNDING_COLUMNS], 2)
+            if {a.line.column, b.line.column} not in paired
+        ]
+        if offered:
+            products = np.column_stack([np.multiply(a.score, b.score) for a, b in offered])  # type: ignore[arg-type]
+            for i in stand_ins(self.bench, products, [(a.line.column, b.line.column) for a, b in offered])[
+                :1
+            ]:
+                self._choose_or_allow(pairs.alternatives(*offered[i], plain=True), len(offered))
+
+    def _choose_or_allow(self, edits: list[Edit], rivals: int) -> bool:
+        """Whether one was kept: for its gain, or else because an effect is wrong without it."""
+        bench, trials = self.bench, [self.bench.trial(edit) for edit in edits]
+        needed = self.lenience * SHAPE_GAIN
+        if len(self.study) >= SHAPE_ROWS and (best := self._gainer(trials, rivals)):
+            self._keep(best, "gain", needed)
+            return True
+        trials = [
+            own for own in trials if own.edit.kind not in ("step", "clip", "code") and own.gain > -needed
+        ]
+        trials = [own for own in trials if influence_of(bench, own).moves]
+        if trials:
+            self._keep(self._simplest(trials), "allowance")
+        return bool(trials)
 
     def _interactions(self) -> None:
         sides, tried = pairs.sides_of(self.bench, self._free_columns()), set[frozenset[Part]]()
@@ -227,6 +302,13 @@ class Search:
 
     def _choose(self, trials: list[Trial], rivals: int) -> None:
         needed = self.lenience * SHAPE_GAIN
+        if best := self._gainer(trials, rivals):
+            self._keep(best, "gain", needed)
+        elif trials:
+            self.steps.append(self._step(max(trials, key=lambda trial: trial.gain), None, needed))
+
+    def _gainer(self, trials: list[Trial], rivals: int) -> Trial | None:
+        needed = self.lenience * SHAPE_GAIN
         gaining = [trial for trial in trials if self._is_gain(trial, needed, rivals)]
         # A threshold is told as a fact, so a curve that fits as well is the more honest.
         best = max((trial.evidence for trial in trials if trial.edit.kind != "step"), default=-np.inf)
@@ -234,10 +316,7 @@ class Search:
         # A curve that has to pass through every value is no curve, and one that need not is easier to read.
         if any(trial.edit.kind == "code" and trial.evidence == best for trial in gaining):
             gaining = [trial for trial in gaining if trial.edit.kind != "curve"]
-        if gaining:
-            self._keep(self._simplest(gaining), "gain", needed)
-        elif trials:
-            self.steps.append(self._step(max(trials, key=lambda trial: trial.gain), None, needed))
+        return self._simplest(gaining) if gaining else None
 
     def _simplest(self, trials: list[Trial]) -> Trial:
         """The first that the folds cannot tell from the best."""

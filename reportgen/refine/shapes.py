@@ -8,10 +8,11 @@ from scipy import special
 from reportgen.refine.bench import Bench
 from reportgen.spec import Edit, Part, Term
 from reportgen.spec.model_spec import EditKind
-from reportgen.spec.terms import COMPARISONS
+from reportgen.spec.terms import COMPARISONS, SMOOTH_CYCLES
 from reportgen.spec.transforms import CYCLE_NAMES, position_in_cycle, usual_range
 from reportgen.spec.variables import YEARS
 from reportgen.study.kinds import DENSE_LEVELS
+from reportgen.study.periods import unit_named
 
 BINS = 12
 ROWS_PER_LEVEL = 10
@@ -21,16 +22,24 @@ MAX_DEGREE = 4
 VISIBLE = 0.002  # share of the squared miss that a pattern in the residuals must promise
 TRENDS = ("spline", "shrunk")
 # The days that a table must span before a cycle can be told from a trend.
-SPANS = {"hour": 2, "weekday": 14, "month": 500, "week": 500}
+SPANS = {"hour": 2, "weekday": 14, "month": 500, "week": 500, "day": 120}
+COUNTED = {"day": "7", "week": "52", "month": "12", "quarter": "4"}  # the cycle of a period with that name
+TURNS = 1.4  # of a counted cycle, likewise
+RIVAL_CYCLES = (["hour"], ["weekday"], ["month", "week"], ["4", "7", "12", "52"])
 
 
 def seasons(bench: Bench, time: str) -> list[Edit]:
     variable, days, found = bench.study.columns.variable(time), bench.column(time), []
-    for cycle, span in SPANS.items() if variable.kind == "date" else ():
+    spans: dict[str, float] = dict(SPANS)
+    if variable.kind != "date":
+        unit = unit_named(time)
+        cycles = ["4", "7", "12"] if unit == "period" else [COUNTED[unit]] if unit in COUNTED else []
+        spans = {cycle: max(TURNS * int(cycle), 12) for cycle in cycles if variable.whole}
+    for cycle, span in spans.items():
         seen = len(np.unique(position_in_cycle(variable, days, cycle)))
-        fewest = 0.75 * len(CYCLE_NAMES[cycle]) if cycle == "week" else 2
-        # Months and quarters begin on any weekday, which says nothing about them.
-        is_coarse = cycle == "weekday" and np.median(np.diff(np.unique(days))) > 6
+        fewest = 0.75 * len(CYCLE_NAMES[cycle]) if cycle in SMOOTH_CYCLES else 2
+        # Weeks, months and quarters begin on any day, which says nothing about them.
+        is_coarse = cycle in ("weekday", "day") and np.median(np.diff(np.unique(days))) > 6
         if np.ptp(days) >= span and fewest <= seen <= bench.spare / 2 and not is_coarse:
             found.append(Edit("season", (time,), ((Part(time, "season", argument=cycle),),)))
     return found

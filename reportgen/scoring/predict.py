@@ -68,7 +68,7 @@ def predict(model: SavedModel, table: Table) -> Predictions:
             linear[block] += sum(group.of(own[group.column], matrix) for group in fitted.groups)
             linear[block][~np.isfinite(linear[block])] = np.nan
             low[block], high[block] = model.ranges.around(
-                fitted, linear[block], matrix, further[block], None if ahead is None else ahead[block]
+                fitted, linear[block], matrix, own, further[block], None if ahead is None else ahead[block]
             )
         predicted = fitted.predict(linear)
     floor, ceiling = (

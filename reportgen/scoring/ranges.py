@@ -1,11 +1,14 @@
 """Prediction ranges: from the misses on held-out rows, sized for the row in hand."""
 
 from dataclasses import dataclass
+from math import prod
 
 import numpy as np
 from scipy import special
 
 from reportgen.fit import Fit, FittedModel
+from reportgen.scoring.stretches import Stretch, learn_stretches
+from reportgen.spec import Values
 from reportgen.spec.variables import root_mean_square
 from reportgen.validate import Accuracy
 
@@ -48,6 +51,7 @@ class Misses:
     leverage: float  # of a usual held-out row
     horizon: float | None  # how far ahead in time they were predicted
     wander: float  # the share of their variance that grows with that distance
+    stretches: tuple[Stretch, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,6 +83,7 @@ class Ranges:
         model: FittedModel,
         linear: np.ndarray,
         matrix: np.ndarray,
+        values: Values,
         further: np.ndarray,
         ahead: np.ndarray | None,
     ) -> tuple[np.ndarray, np.ndarray]:
@@ -88,7 +93,10 @@ class Ranges:
             sd = self.residual_sd * np.sqrt(leverage + family.is_linear)
             margin = special.stdtrit(self.df, (1 + COVERAGE) / 2) * np.hypot(sd, further)
             return family.unlink(linear - margin), family.unlink(linear + margin)
-        variance = np.maximum((1 + leverage) / (1 + misses.leverage), 1) + (further / misses.sd) ** 2
+        stretch = prod(own.of(values) for own in misses.stretches)
+        variance = (
+            np.maximum((1 + leverage) / (1 + misses.leverage), 1) * stretch**2 + (further / misses.sd) ** 2
+        )
         if ahead is not None and misses.horizon:
             variance *= 1 + misses.wander * np.maximum(np.nan_to_num(ahead) / misses.horizon - 1, 0)
         # The misses were those of predictions that were held within their limits.
@@ -136,8 +144,16 @@ def _misses(fit: Fit, model: FittedModel, accuracy: Accuracy, leverage: Leverage
     )
     band = np.unique(np.searchsorted(edges, centre), return_inverse=True)[1]
     counts = np.bincount(band)
-    knots, sizes = (np.bincount(band, own) / counts for own in (centre, np.abs(misses)))
-    sizes = (counts * sizes + 8 * np.abs(misses).mean()) / (counts + 8) + 1e-300
+    knots = np.bincount(band, centre) / counts
+
+    def usual_sizes(misses: np.ndarray) -> np.ndarray:
+        return (np.bincount(band, np.abs(misses)) + 8 * np.abs(misses).mean()) / (counts + 8) + 1e-300
+
+    sd = root_mean_square(misses) if family.is_linear else root_mean_square(misses) / study.target.mean
+    stretches = learn_stretches(fit, rows, np.abs(misses) / np.interp(centre, knots, usual_sizes(misses)))
+    for stretch in stretches:
+        misses = misses / stretch.of(fit.design.values)[fit.design.positions[rows]]
+    sizes = usual_sizes(misses)
     is_forward = study.split.kind == "time"
     pooled = _ends(misses / np.interp(centre, knots, sizes), is_forward)
     own = np.array([_ends(misses[band == i], is_forward) for i in range(len(counts))])
@@ -148,11 +164,10 @@ def _misses(fit: Fit, model: FittedModel, accuracy: Accuracy, leverage: Leverage
     if is_forward and study.time in fit.recipe.variables:
         horizon = float(np.ptp(fit.design.column(study.time)[study.split.is_test])) or None
         wander = max(1 - (accuracy.train.rmse / (accuracy.overall.rmse or 1)) ** 2, 0)
-    sd = root_mean_square(misses) if family.is_linear else root_mean_square(misses) / study.target.mean
     usual = float(
         leverage.at(fit.design.glimpse[1]).mean() * (1 if study.weights is None else study.weights.mean())
     )
-    return Misses(knots, below, above, sd or 1.0, usual, horizon, wander)
+    return Misses(knots, below, above, sd or 1.0, usual, horizon, wander, stretches)
 
 
 def _ends(misses: np.ndarray, is_forward: bool) -> np.ndarray:

@@ -15,7 +15,9 @@ FUNCTIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
 }
 COMPARISONS = {">=": np.greater_equal, ">": np.greater, "<=": np.less_equal, "<": np.less, "==": np.equal}
 LOGS = ("log", "log10", "log2")
-CYCLES = ("month", "week", "weekday", "hour")
+COUNTED_CYCLES = ("4", "7", "12", "52")  # of periods that are only numbered
+CYCLES = ("month", "week", "weekday", "hour", "day", *COUNTED_CYCLES)
+SMOOTH_CYCLES = ("week", "52")
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,7 @@ def is_smooth(term: Term) -> bool:
     """Whether the term's coefficients are held towards zero by a penalty."""
     return any(
         part.function in ("spline", "shrunk")
-        or (part.function == "season" and (part.argument == "week" or len(term) > 1))
+        or (part.function == "season" and (part.argument in SMOOTH_CYCLES or len(term) > 1))
         for part in term
     )
 

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from reportgen.spec.terms import COMPARISONS, FUNCTIONS, Part
+from reportgen.spec.terms import COMPARISONS, COUNTED_CYCLES, FUNCTIONS, SMOOTH_CYCLES, Part
 from reportgen.spec.variables import BLANK, Variable
 
 NEVER = "(never)"
@@ -23,7 +23,8 @@ CYCLE_NAMES = {
     "week": tuple(str(week) for week in range(1, 53)),
     "weekday": ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"),
     "hour": tuple(f"{hour}:00" for hour in range(24)),
-}
+    "day": tuple(str(day) for day in range(1, 32)),
+} | {cycle: tuple(str(place) for place in range(1, int(cycle) + 1)) for cycle in COUNTED_CYCLES}
 Names = tuple[str | None, ...]
 
 
@@ -143,12 +144,16 @@ class Curve(Transform):
 
 
 def position_in_cycle(variable: Variable, days: np.ndarray, cycle: str) -> np.ndarray:
+    if cycle in COUNTED_CYCLES:
+        return (np.round(days).astype(np.int64) - 1) % int(cycle)
     moments = variable.moments(days)
     dates = moments.astype("M8[D]")
     if cycle == "hour":
         return (moments - dates).astype(np.int64) // 3600
     if cycle == "month":
         return dates.astype("M8[M]").astype(np.int64) % 12
+    if cycle == "day":
+        return (dates - dates.astype("M8[M]")).astype(np.int64)
     weekday = (dates.astype(np.int64) + 3) % 7
     thursday = dates + (3 - weekday).astype("m8[D]")  # ISO weeks, which keep holidays in place
     week = (thursday - thursday.astype("M8[Y]")).astype(np.int64) // 7
@@ -244,7 +249,7 @@ def _period_knots(context: Context) -> np.ndarray:
 def _season(context: Context) -> Transform:
     cycle, variable = str(context.part.argument), context.variable
     names = CYCLE_NAMES[cycle]
-    if cycle == "week":  # a random walk around the year, so that neighbouring weeks inform each other
+    if cycle in SMOOTH_CYCLES:  # a random walk around the year, so that neighbouring weeks inform each other
         steps = np.eye(len(names)) - np.roll(np.eye(len(names)), 1, axis=0)
         basis = _root(np.linalg.pinv(steps.T @ steps), 12 if context.smooth_partners is not None else 51)
         return Season(variable, cycle, basis, _numbered(basis))

@@ -22,7 +22,9 @@ from reportgen.study.derived import (
     each_period,
     gaps_between_dates,
     hidden_in_cells,
+    numbered_afresh,
     pseudonyms,
+    rows_alike,
 )
 from reportgen.study.kinds import DENSE_LEVELS, is_constant, is_constant_within
 from reportgen.study.periods import calendar_columns, carriers_of_time, time_columns
@@ -94,10 +96,19 @@ def _of_held_rows(table: Table, settings: Settings, as_typed: bool) -> Study:
     terms = refusals.count_terms(spec, columns, DENSE_LEVELS if settings.refines else None, blanks)
 
     group = casting.group
+    if (
+        settings.refines
+        and settings.split == "auto"
+        and not (group or time or settings.group or table.partitions)
+    ):
+        for alike in rows_alike(table, spec.columns) if not casting.repeating else ():
+            table, derived, group = derive(table, [alike]), [*derived, alike], alike.name
+            columns, roles[group] = replace(columns, table=table), Role("group", "alike")
     periods = ranks(cells(time)) if time else None
     groups = _group_codes(cells(group)) if group else None
     # A model that learns each group is judged on groups that it knows, and on new ones beside that.
     learns_groups = settings.split == "auto" and (settings.refines or group in spec.absorbed)
+    learns_groups &= group == casting.group
     if group and groups is not None and group not in casting.listed and is_constant_within(actual, groups):
         # The target belongs to the group, so to know the group is to know the answer.
         twins = [
@@ -161,6 +172,8 @@ def _with_derived_columns(
     excluded = {table.match(part) for entry in settings.exclude for part in (entry, *entry.split(","))}
     others = [name for name in table.columns if name not in {*spared, *excluded, time}]
     hidden = hidden_in_cells(table, others) + gaps_between_dates(table, others, time)
+    if settings.refines and not (settings.formula or settings.features):
+        hidden += numbered_afresh(table, [n for n in others if not table.columns[n].is_personal])
     periods = each_period(table, time)
     hidden = [
         own

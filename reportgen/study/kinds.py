@@ -28,11 +28,16 @@ ID_WORDS = {
     "sku",
     "rownames",
 }
-THINGS = {
-    *("store", "shop", "branch", "outlet", "dept", "department", "region", "district", "county", "state"),
-    *("customer", "client", "account", "product", "item", "order", "invoice", "employee", "patient"),
-    *("city", "country", "province", "village", "household", "person", "company", "team", "hospital"),
-    *("subject", "firm", "school", "site", "plant", "zone", "segment", "category", "type", "phone", "serial"),
+# Things of which a table holds a few out of many. Their rows are no independent cases.
+UNITS = {
+    *("store", "shop", "branch", "outlet", "customer", "client", "account", "employee", "patient", "person"),
+    *("village", "household", "company", "team", "hospital", "subject", "firm", "school", "site", "plant"),
+    *("participant", "respondent", "student", "pupil", "teacher", "worker", "doctor", "clinic", "ward"),
+    *("classroom", "cluster", "block", "plot", "batch", "herd", "litter", "animal", "farm", "lab", "gvkey"),
+}
+THINGS = UNITS | {
+    *("dept", "department", "region", "district", "county", "state", "city", "country", "province", "zone"),
+    *("product", "item", "order", "invoice", "segment", "category", "type", "industry", "phone", "serial"),
 }
 CHINESE_CODES = re.compile("(编号|编码|代码|序号|邮编|单号|门店)$")
 
@@ -68,6 +73,12 @@ def is_named_as_code(name: str) -> bool:
         or (last in ("number", "num", "#") and before in THINGS)
         or bool(CHINESE_CODES.search(name))
     )
+
+
+def is_named_as_unit(name: str) -> bool:
+    """A name such as school or store_id; but not school_type."""
+    words = [word for word in words_of(name) if word not in (*ID_WORDS, "name", "number", "num", "#")]
+    return len(words) == 1 and words[0] in UNITS
 
 
 def is_code(name: str, cells: pd.Series) -> bool:

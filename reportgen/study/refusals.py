@@ -9,7 +9,7 @@ import pandas as pd
 from reportgen.errors import ReportgenError
 from reportgen.spec import ModelSpec, Part, columns_of
 from reportgen.spec.formula import MAX_TERMS, SHAPES
-from reportgen.spec.terms import COMPARISONS
+from reportgen.spec.terms import COMPARISONS, COUNTED_CYCLES, CYCLES
 from reportgen.spec.transforms import LEARNERS, Function
 from reportgen.spec.variables import as_numbers
 from reportgen.study.kinds import is_constant
@@ -99,6 +99,14 @@ def refuse_undefined(spec: ModelSpec, table: Table, cells: Callable[[str], pd.Se
             "date": ("spline", "shrunk", "season", "clip"),
             "number": (*SHAPES, *COMPARISONS),
         }[kind]
+        if part.function == "season" and kind != "category":
+            if (kind == "number") == (part.argument in COUNTED_CYCLES):
+                continue
+            cycles = [cycle for cycle in CYCLES if (kind == "number") == (cycle in COUNTED_CYCLES)]
+            raise ReportgenError(
+                f"The formula asks for {part.spell()}, but {part.column!r} is a {kind}. Its seasons are "
+                f"{', '.join(cycles)}."
+            )
         has_bad_power = part.power != 1 and (kind == "category" or (kind == "date" and part.power < 1))
         if part.function not in ("", *takes) or has_bad_power:
             raise ReportgenError(

@@ -17,6 +17,7 @@ from reportgen.study.kinds import (
     is_code,
     is_constant_within,
     is_named_as_code,
+    is_named_as_unit,
     names_entities,
     reason_to_leave_out,
 )
@@ -127,6 +128,8 @@ class Casting:
             and (self.table.columns[name].is_personal or names_entities(name, self.frame[name]))
         ]
         entities += [name for name in self.repeating if self.settings.refines and self._is_panel_unit(name)]
+        if self.settings.refines and not entities:
+            entities = [name for name in self.repeating if is_named_as_unit(name)]
         if entities:
             return min(entities, key=lambda n: (not is_named_as_code(n), self.repeating[n], n))
         # A panel's unit may be a number under any name. It stands at the front, before what describes it.

@@ -1,4 +1,4 @@
-"""Dates that are stored as numbers: 45658, 20250101 or 202501."""
+"""Dates that are stored as numbers: 45658, 20250101, 202501 or 2025.25."""
 
 import re
 
@@ -18,10 +18,12 @@ _WEEK_NAME = re.compile(r"week|\bwk\b|woche|semaine|semana|周")
 _MONTH_NAME = re.compile(
     r"^(?:year ?|calendar )?(?:month|monat|mois|mes|period|periode)$|yyyymm|^ym$|年月|月份"
 )
+_TIME_NAME = re.compile(r"^(?:decimal )?(?:time|date|year|period|quarter|month)$")
 _OTHER_NAME = re.compile(r"zip|post|\bpin|\bplz\b|price|邮")
 _SERIAL_ZERO = np.datetime64("1899-12-30", "us")
 _SERIALS = 25_569, 55_000  # the years 1970 to 2050
 _DAYS, _PERIODS = (1900_01_01, 2100_01_01), (1900_00, 2100_00)
+_YEARS = 1700, 2100
 _PROOF = 12  # different values, among which a calendar's pattern is no accident
 
 
@@ -29,6 +31,8 @@ def numbered_dates(name: str, values: np.ndarray, like: Column | None) -> Dates 
     """The values must follow the calendar, or else the column's name or `like` must say that they do."""
     sample = spread(values, 64)
     sample = sample[~np.isnan(sample)]
+    if len(sample) and _YEARS[0] <= sample.min() and sample.max() < _YEARS[1]:
+        return _decimal_years(values, like) if like or _TIME_NAME.search(name_words(name)) else None
     if len(sample) and not _SERIALS[0] <= np.sort(sample)[len(sample) // 2] < _DAYS[1]:
         return None
     words = name_words(name)
@@ -46,6 +50,22 @@ def numbered_dates(name: str, values: np.ndarray, like: Column | None) -> Dates 
         return None
     found = _serials(distinct, is_named) or _days(distinct, is_named) or _periods(distinct, words, like)
     return found and Dates(np.append(found.values, NO_DATE)[codes], found.format, period=found.period)
+
+
+def _decimal_years(values: np.ndarray, like: Column | None) -> Dates | None:
+    """As R writes the months or quarters of a time series."""
+    known = ~np.isnan(values)
+    months = np.rint(12 * values[known]).astype(np.int64)
+    if np.abs(12 * values[known] - months).max() > 0.07:
+        return None
+    places = len(np.unique(months % 12))
+    if (places < 4 and not like) or not 12 * _YEARS[0] <= months.min() <= months.max() < 12 * _YEARS[1]:
+        return None
+    dates = np.full(len(values), NO_DATE)
+    dates[known] = (months - 12 * 1970).astype("M8[M]")
+    return Dates(
+        dates, "decimal year", period=like.period if like else "month" if (months % 3).any() else "quarter"
+    )
 
 
 def _serials(numbers: np.ndarray, is_named: bool) -> Dates | None:
