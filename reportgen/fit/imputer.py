@@ -18,7 +18,7 @@ from reportgen.spec.fills import Source, number_source
 from reportgen.spec.imputation import Equation, Imputation, Regressors
 from reportgen.spec.terms import COMPARISONS
 from reportgen.spec.transforms import OWN_SLOPE_ROWS
-from reportgen.spec.variables import BLANK, root_mean_square
+from reportgen.spec.variables import BLANK, glance, root_mean_square
 from reportgen.study import Study
 from reportgen.study.streaming import added
 
@@ -58,7 +58,17 @@ def learn_imputation(study: Study, recipe: Recipe) -> Imputation:
     if count < len(study):
         rows = np.sort(np.random.default_rng(study.seed).choice(rows, count, replace=False))
     flagged = tuple(name for name in numbers if variables[name].blanks >= OWN_SLOPE_ROWS)
-    learner = Learner(recipe, numbers, flagged, take(_values(study, recipe), rows))
+    values = take(_values(study, recipe), rows)
+    sources = [
+        number_source(own, glance(values[own.name])) for own in variables.values() if own.kind == "number"
+    ]
+    ends = {
+        own.column: (own.low, own.high)
+        for own in sources
+        if variables[own.column].low < own.low or variables[own.column].high > own.high
+    }
+    imputation = Imputation((), flagged, spec.absorbed, ends)
+    learner = Learner(recipe, numbers, flagged, imputation.held(values))
     for name in numbers:
         learner.add_number(name)
     curved = [
@@ -71,7 +81,7 @@ def learn_imputation(study: Study, recipe: Recipe) -> Imputation:
         target = target - (0 if study.exposure is None else np.log(study.exposure[rows]))
         for name in (*curved, *categories):
             learner.add_score(name, np.where(study.split.is_test[rows], np.nan, target))
-    imputation = Imputation(tuple(learner.equations), flagged, spec.absorbed)
+    imputation = replace(imputation, equations=tuple(learner.equations))
     for name in spec.absorbed if imputation.equations and len(rows) < study.size else ():
         imputation = _with_every_level(study, replace(recipe, imputation=imputation), name)
     return imputation

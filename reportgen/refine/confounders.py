@@ -1,4 +1,4 @@
-"""Whether leaving out a group, a season or a shape could falsify an effect, whatever it does for prediction."""
+"""Whether leaving out a group, a season or a shape could falsify an effect, gain what it may."""
 
 from dataclasses import dataclass
 
@@ -10,6 +10,7 @@ from reportgen.fit.moments import add_by_code
 from reportgen.fit.qr import cholesky, inverse_of
 from reportgen.refine.bench import Bench, Trial
 from reportgen.spec import Edit
+from reportgen.study.kinds import is_constant_within
 
 CLEAR_ERRORS = 2.5
 MOVED_SHARE, MOVED_ERRORS = 0.1, 0.5  # an effect that changes by less than either has not moved
@@ -17,7 +18,7 @@ SURELY_MOVED = 3.0  # standard errors of the change itself, as in Hausman's test
 OVERTURNED = 0.3
 OVERLAPPING = 1.4  # a term that widens a clear effect's variance this much could be what that effect is
 FEWEST_SPARE_ROWS = 5
-# A shape is suspected of being an effect if it takes this share of it, and is this many standard errors itself.
+# A shape is suspected if it takes this share of an effect, and is this many standard errors itself.
 TAKEN_SHARE, SHAPE_ERRORS = 0.4, 2.4
 TOLD = 0.002  # share of the variation; a slighter effect is not worth a further term
 
@@ -45,7 +46,11 @@ def group_trial(bench: Bench, column: str) -> tuple[Trial, Influence]:
     add_by_code(sums, codes, np.sqrt(bench.weights), both)
     means, seen = sums / np.maximum(counts, 1e-300)[:, None], counts > 0
     edit, levels = Edit("group", (column,)), int(seen.sum()) - 1
-    if (spare := bench.spare - levels) < FEWEST_SPARE_ROWS or not levels:
+    if (
+        (spare := bench.spare - levels) < FEWEST_SPARE_ROWS
+        or not levels
+        or is_constant_within(bench.study.actual, codes)
+    ):
         return Trial(edit), Influence()
 
     pooled = np.append(-fit.beta[-1, live], 1)
@@ -67,7 +72,7 @@ def group_trial(bench: Bench, column: str) -> tuple[Trial, Influence]:
 
 
 def stand_ins(bench: Bench, shapes: np.ndarray, owners: list[tuple[str, ...]]) -> list[int]:
-    """Which of these (rows, shapes) a clear effect of another column may be standing in for, the surest first.
+    """Which of these (rows, shapes) another column's clear effect may stand in for, the surest first.
 
     Such a shape gains little in prediction, just because that column already does its work.
     """

@@ -25,7 +25,7 @@ def recoded(study: Study, spec: ModelSpec, open_columns: list[str], named: froze
             continue
         values, codes = np.unique(np.nan_to_num(study.values(name), nan=variable.low), return_inverse=True)
         repeats = len(values) <= len(study) / ROWS_PER_CODE or np.median(np.bincount(codes)) >= 2
-        if len(values) < FEWEST_GROUPS or not repeats:
+        if len(values) < FEWEST_GROUPS or not repeats or is_constant_within(study.actual, codes):
             continue
         rough, straight = _shape_of_averages(values, codes, ranks)
         if name in spec.categorical and straight > STRAIGHT:
@@ -35,7 +35,7 @@ def recoded(study: Study, spec: ModelSpec, open_columns: list[str], named: froze
             others += [] if study.periods is None else [study.periods]
             # A store's size, or a day's temperature, differs from its neighbours as the stores and days do.
             if not any(is_constant_within(codes, other) for other in others):
-                edits.append(Edit("group", (name,)))
+                edits.append(Edit("group" if len(values) > DENSE_LEVELS else "code", (name,)))
     return edits
 
 

@@ -72,7 +72,8 @@ def _settled_by_the_table(whole: Study, spec: ModelSpec, scope: Scope) -> list[E
     study = whole.training_sample
     names = [n for n in spec.columns if n not in (*scope.frozen, study.time) and spec.has_only_its_line(n)]
     edits = labels.recoded(study, spec, names, scope.named_categories)
-    names = [name for name in names if not any(name in edit.columns for edit in edits)]
+    for edit in edits:
+        spec = edit.apply(spec)
     groups = labels.absorbed_at_once(whole.take(whole.sample), spec, names)
     if scope.group_is_asked and study.group in labels.possible_groups(study, spec):
         groups.append(str(study.group))

@@ -1,5 +1,6 @@
 """Walk from straight lines to the finished model on one scale: groups, time, shapes, then interactions."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import combinations
@@ -213,14 +214,17 @@ class Search:
         return [shapes.Number.of(bench, n) for n in names if variable(n, bench.spec.view(n)).kind == "number"]
 
     def _confounding_curves(self, numbers: list[shapes.Number]) -> list[shapes.Number]:
-        """Before any other shape, or the column that stands in for one would be bent to fit. Gives the rest."""
+        """First of all, or the column that stands in for one would be bent to fit. Gives the others."""
         for _ in range(MOST_CONFOUNDERS):
             bent = [own for own in numbers if own.bins.max() > 1]
             bends = np.array([own.bend for own in bent]).reshape(len(bent), len(self.study)).T
             if not (found := stand_ins(self.bench, bends, [(own.name,) for own in bent])):
                 break
             number = bent[found[0]]
-            if not self._choose_or_allow(shapes.alternatives(self.bench, number, False), len(numbers)):
+            square = shapes.powers(self.bench, number.name)[:1]  # no penalty leaves a part of it to the other
+            if not self._choose_or_allow(
+                shapes.alternatives(self.bench, number, False), len(numbers), square
+            ):
                 break
             numbers = [other for other in numbers if other is not number]
         self._with_fresh_estimates()
@@ -241,19 +245,20 @@ class Search:
             ]:
                 self._choose_or_allow(pairs.alternatives(*offered[i], plain=True), len(offered))
 
-    def _choose_or_allow(self, edits: list[Edit], rivals: int) -> bool:
+    def _choose_or_allow(self, edits: list[Edit], rivals: int, further: Sequence[Edit] = ()) -> bool:
         """Whether one was kept: for its gain, or else because an effect is wrong without it."""
         bench, trials = self.bench, [self.bench.trial(edit) for edit in edits]
         needed = self.lenience * SHAPE_GAIN
         if len(self.study) >= SHAPE_ROWS and (best := self._gainer(trials, rivals)):
             self._keep(best, "gain", needed)
             return True
+        trials += map(bench.trial, further)
         trials = [
             own for own in trials if own.edit.kind not in ("step", "clip", "code") and own.gain > -needed
         ]
         trials = [own for own in trials if influence_of(bench, own).moves]
         if trials:
-            self._keep(self._simplest(trials), "allowance")
+            self._keep(max(trials, key=lambda trial: trial.evidence), "allowance")
         return bool(trials)
 
     def _interactions(self) -> None:

@@ -45,7 +45,7 @@ RECORDS: dict[str, tuple[type, str]] = {
     "levels": (transforms.Levels, "names shares"),
     "season": (transforms.Season, "variable cycle basis names"),
     "curve": (transforms.Curve, "knots basis names free"),
-    "imputation": (Imputation, "equations flagged absorbed"),
+    "imputation": (Imputation, "equations flagged absorbed ends"),
     "equation": (Equation, "own spread scores knots places coefficients constant effects slopes noise"),
     "fill": (Fill, "own sources weights explained"),
     "source": (Source, "column level centre low high"),

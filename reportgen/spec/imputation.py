@@ -6,7 +6,7 @@ as its turn has filled it. Last, what a row knows of later columns corrects the 
 """
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -101,6 +101,7 @@ class Imputation:
     equations: tuple[Equation, ...] = ()  # numbers from the fewest blanks to the most, and then scores
     flagged: tuple[str, ...] = ()  # the numbers whose being blank informs the others
     absorbed: tuple[str, ...] = ()
+    ends: dict[str, tuple[float, float]] = field(default_factory=dict)  # of the numbers with extreme values
 
     @cached_property
     def explained(self) -> dict[str, float]:
@@ -138,6 +139,10 @@ class Imputation:
                 found[name] = np.where(is_blank, equation.own.centre if equation.knots else own, values[name])
         return found
 
+    def held(self, values: Values) -> Values:
+        """One slip must not set an equation's slope."""
+        return {**values, **{name: values[name].clip(*ends) for name, ends in self.ends.items()}}
+
     @staticmethod
     def blocks(bases: Sequence[Basis], rows: np.ndarray) -> list[np.ndarray]:
         size = max(BLOCK_CELLS // (1 + sum(len(basis.slots) for basis in bases)), 5000)
@@ -145,6 +150,7 @@ class Imputation:
 
     def in_turn(self, bases: Sequence[Basis], values: Values) -> tuple[np.ndarray, np.ndarray]:
         """(equations, rows) twice: what each equation expects, and by how much the known values pass that."""
+        values = self.held(values)
         regressors, groups = (
             Regressors(bases, self.numbers, self.flagged, values),
             [values[n] for n in self.absorbed],

@@ -89,7 +89,7 @@ def each_period(table: Table, time: str | None) -> list[Derived]:
 
 
 def numbered_afresh(table: Table, names: Sequence[str]) -> list[Derived]:
-    """An id that starts again in each centre takes its centre's name. It shows by what belongs to the pair."""
+    """An id that starts again in each centre takes its centre's name. Columns of the pair show it."""
     frame = table.frame.iloc[:GLANCE_ROWS]
     for name in (name for name in names if is_named_as_unit(name) or name.casefold() == "id"):
         if not FEWEST_PERIODS <= frame[name].nunique() <= len(frame) / 4:
