@@ -1,15 +1,22 @@
-"""Time each feature through the command and through Python, on a small and a large table.
+"""Time each feature through the command, Python and a batch, at a usual size and at ten times that.
 
-python benchmarks/interfaces.py [WORD]   # only the features whose name holds WORD
+python benchmarks/interfaces.py                      # every part, in about five minutes
+python benchmarks/interfaces.py reports scoring      # some parts
+python benchmarks/interfaces.py files --only xlsx    # the cases whose name holds a word
+python benchmarks/interfaces.py --listed files.json  # your own tables: [{"path", "target", "options"}, ...]
 """
 
+import argparse
+import json
 import shlex
-import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import chdir
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,67 +25,104 @@ from inputs import COMMAND, orders, run, write_csv
 import reportgen
 from reportgen.results.command import flag
 
-SIZES = {1_000: 2, 1_000_000: 1}  # rows, and the runs of which the fastest counts
-XLSX_ROWS = 100_000
-Feature = tuple[str, str, Callable[[], object]]
+ROWS, GROWTH = 10_000, 10
+PAGES = ("html", "pdf")
 
 
-def write_inputs(rows: int) -> None:
-    table, rng = orders(rows), np.random.default_rng(1)
-    write_csv(table, Path("plain.csv"))
-    table.to_parquet("plain.parquet")
-    table[:XLSX_ROWS].to_excel("plain.xlsx", index=False, engine="xlsxwriter")
-    days = pd.Timestamp("2023-01-01") + pd.to_timedelta(np.sort(rng.integers(900, size=rows)), unit="D")
-    write_csv(table.assign(day=days.date), Path("dated.csv"))
-    customers = pd.Series(rng.integers(rows // 20, size=rows)).map("customer {}".format)
-    write_csv(table.assign(customer=customers), Path("grouped.csv"))
-    write_csv(table.mask((rng.random(table.shape) < 0.2) & (table.columns != "y")), Path("blanks.csv"))
-    write_csv(
-        table.assign(y=table["y"] + rng.normal(0, 100, rows) > table["y"].quantile(0.7)), Path("events.csv")
-    )
-    remarks = pd.Series(rng.permutation(rows)).map("The customer asked about delivery; see ticket {}".format)
-    write_csv(table.assign(remark=remarks, invoice=remarks.str[-14:]), Path("texts.csv"))
-    messy = table.assign(y=table["y"].map("{:,.2f} €".format).str.translate(str.maketrans(",.", ".,")))
-    messy["x3"] = messy["x3"].mask(rng.random(rows) < 0.01)
-    text = messy.to_csv(sep=";", decimal=",", index=False, na_rep="n/a")
-    Path("messy.csv").write_text(f"Orders export\n\n{text}\nSource: sales system\n", encoding="cp1252")
-    reportgen.analyze("dated.csv", target="y", save_model="model.json")
+@dataclass(frozen=True)
+class Case:
+    """A table, by a way to write it at some multiple of its usual size, and the report asked of it."""
+
+    name: str
+    write: Callable[[int, Path], Path]
+    options: dict[str, Any] = field(default_factory=lambda: {"target": "y"})
+    endings: tuple[str, ...] = PAGES
 
 
-def reporting(name: str, table: str, endings: str = "json", **options: str) -> Feature:
-    paths = [f"out.{ending}" for ending in endings.split()]
-    words = [*(f"-o {path}" for path in paths), *(flag(option, value) for option, value in options.items())]
+def changed(change: Callable[[pd.DataFrame, np.random.Generator], pd.DataFrame]) -> Callable:
+    def write(times: int, stem: Path) -> Path:
+        return write_csv(change(orders(ROWS * times), np.random.default_rng(1)), stem.with_suffix(".csv"))
 
-    def in_python() -> object:
-        report = reportgen.analyze(table, target="y", **options)
-        return [report.save(path) for path in paths]
-
-    return name, f"report {table} --target y {' '.join(words)}", in_python
+    return write
 
 
-def features() -> Iterator[Feature]:
-    yield "inspect", "inspect plain.csv", lambda: reportgen.read_table("plain.csv")
-    yield "analyze alone", "", lambda: reportgen.analyze("plain.csv", target="y")
-    for endings in ("json", "xlsx", "html", "html pdf"):
-        yield reporting(f"output {endings}", "plain.csv", endings)
-    yield reporting("Chinese PDF", "plain.csv", "pdf", lang="zh")
-    yield reporting("Parquet input", "plain.parquet")
-    yield reporting("xlsx input", "plain.xlsx")
-    yield reporting("text-heavy input", "texts.csv")
-    yield reporting("messy input", "messy.csv")
-    yield reporting("time split", "dated.csv")
-    yield reporting("many levels", "grouped.csv")
-    yield reporting("many blanks", "blanks.csv")
-    yield reporting("yes or no", "events.csv")
-    yield reporting("focus", "plain.csv", focus="x3")
-    yield reporting("what_if", "plain.csv", what_if="x3+5%")
-    for model in ("best", "lasso", "huber", "gradient"):
-        yield reporting(f"model {model}", "plain.csv", model=model)
-    model = reportgen.load_model("model.json")
-    yield "predict", "predict model.json dated.csv -o out.csv", lambda: model.predict("dated.csv")
-    yield "explain", "predict model.json dated.csv --explain -o out.csv", lambda: model.explain("dated.csv")
-    yield "pandas read and write", "", lambda: pd.read_csv("dated.csv").to_csv("out.csv")
-    yield "monitor", "monitor model.json dated.csv -o out.pdf", lambda: model.monitor("dated.csv").to_pdf()
+@changed
+def plain(table: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
+    return table
+
+
+@changed
+def yes_or_no(table: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
+    return table.assign(y=table["y"] + rng.normal(0, 100, len(table)) > table["y"].quantile(0.7))
+
+
+@changed
+def many_levels(table: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
+    customers = rng.integers(len(table) // 20, size=len(table))
+    habits = rng.normal(0, 60, len(table) // 20).round(2)
+    return table.assign(customer=[f"customer {n}" for n in customers], y=table["y"] + habits[customers])
+
+
+@changed
+def many_blanks(table: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
+    return table.mask((rng.random(table.shape) < 0.2) & (table.columns != "y"))
+
+
+@changed
+def dated(table: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
+    days = pd.to_timedelta(np.sort(rng.integers(900, size=len(table))), unit="D")
+    return table.assign(day=(pd.Timestamp("2023-01-01") + days).date)
+
+
+@changed
+def currency(table: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
+    return table.assign(y=table["y"].map("${:,.2f}".format))
+
+
+@changed
+def remarks(table: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
+    return table.assign(remark=[f"Asked about delivery; see ticket {n}" for n in rng.permutation(len(table))])
+
+
+def parquet(times: int, stem: Path) -> Path:
+    orders(ROWS * times).to_parquet(path := stem.with_suffix(".parquet"))
+    return path
+
+
+def workbook(times: int, stem: Path) -> Path:
+    orders(ROWS * times).to_excel(path := stem.with_suffix(".xlsx"), index=False, engine="xlsxwriter")
+    return path
+
+
+def repeated(source: Path, times: int, stem: Path) -> Path:
+    """The file itself, or its rows so many times over."""
+    if times == 1:
+        (path := stem.with_suffix(source.suffix)).write_bytes(source.read_bytes())
+        return path
+    return write_csv(pd.concat([reportgen.read_table(source)] * times), stem.with_suffix(".csv"))
+
+
+REPORTS = [
+    Case("defaults", plain),
+    Case("a yes or no", yes_or_no),
+    Case("a level for every 20 rows", many_levels),
+    Case("a fifth of the cells blank", many_blanks),
+    Case("dates", dated),
+    Case("`focus`", plain, {"target": "y", "focus": "x3"}),
+    Case("`what_if`", plain, {"target": "y", "what_if": ["x3+5%"]}),
+    Case("`model` huber", plain, {"target": "y", "model": "huber"}),
+    Case("`model` best", plain, {"target": "y", "model": "best"}),
+]
+FILES = [
+    Case("CSV to JSON", plain, endings=("json",)),
+    Case("CSV with a currency to JSON", currency, endings=("json",)),
+    Case("CSV with free text to JSON", remarks, endings=("json",)),
+    Case("Parquet to JSON", parquet, endings=("json",)),
+    Case("xlsx to JSON", workbook, endings=("json",)),
+    Case("CSV to xlsx", plain, endings=("xlsx",)),
+    Case("CSV to a Chinese PDF", plain, {"target": "y", "lang": "zh"}, ("pdf",)),
+]
+Line = tuple[str, list[float]]  # seconds through the command and through Python, at each size
 
 
 def seconds(call: Callable[[], object]) -> float:
@@ -87,19 +131,98 @@ def seconds(call: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
-def main(word: str = "") -> None:
-    print(f"--help: {min(run(COMMAND, '--help')[0] for _ in range(5)):.2f} s")
-    lines: dict[str, list[str]] = {}
-    for rows, runs in SIZES.items():
-        with tempfile.TemporaryDirectory() as folder, chdir(folder):
-            write_inputs(rows)
-            for name, arguments, call in (feature for feature in features() if word in feature[0]):
-                times = [run(COMMAND, *shlex.split(arguments))[0] for _ in range(runs * bool(arguments))]
-                fastest = min(seconds(call) for _ in range(runs))
-                lines.setdefault(name, []).extend([f"{min(times):.1f}" if times else "", f"{fastest:.2f}"])
-    for name, cells in lines.items():
-        print(f"| {name} | {' | '.join(cells)} |")
+def both_ways(arguments: str, call: Callable[[], object]) -> list[float]:
+    return [run(COMMAND, *shlex.split(arguments))[0], seconds(call)]
+
+
+def time_report(case: Case, table: Path) -> list[float]:
+    outputs = [f"out.{ending}" for ending in case.endings]
+    words = [*(f"-o {path}" for path in outputs), *(flag(*option) for option in case.options.items())]
+
+    def in_python() -> None:
+        report = reportgen.analyze(table, **case.options)
+        for path in outputs:
+            report.save(path)
+
+    return both_ways(f"report {table} {' '.join(words)}", in_python)
+
+
+def time_batch(options: dict[Path, dict[str, Any]]) -> list[float]:
+    lines = []
+    for table, own in options.items():
+        lines += [f'[tables."{table}"]', *(f"{name} = {json.dumps(value)}" for name, value in own.items())]
+    Path("batch.toml").write_text("\n".join(lines), encoding="utf-8")
+    in_python = partial(reportgen.analyze_many, list(options), config="batch.toml", force=True)
+    return both_ways(f"batch {' '.join(map(str, options))} --config batch.toml -o reports --force", in_python)
+
+
+def time_reports(cases: list[Case], only: str, with_batch: bool = True) -> Iterator[Line]:
+    batches: dict[int, dict[Path, dict[str, Any]]] = {1: {}, GROWTH: {}}
+    for number, case in enumerate(case for case in cases if only in case.name):
+        times = []
+        for size, batch in batches.items():
+            table = case.write(size, Path(f"table-{number}-{size}"))
+            batch[table] = case.options
+            times += time_report(case, table)
+        yield case.name, times
+    if with_batch and len(batches[1]) > 1:
+        yield (
+            f"these {len(batches[1])} as one batch",
+            [t for own in batches.values() for t in time_batch(own)],
+        )
+
+
+def time_scoring(only: str) -> Iterator[Line]:
+    tables = [dated(size, Path(f"new-{size}")) for size in (1, GROWTH)]
+    model = reportgen.analyze(tables[0], target="y", save_model="model.json").model
+    cases: dict[str, tuple[str, Callable[[Path], object]]] = {
+        "`predict`": ("predict model.json {} -o out.csv", model.predict),
+        "`predict` with `explain`": (
+            "predict model.json {} --explain -o out.csv",
+            partial(model.predict, explain=True),
+        ),
+        "`monitor`": ("monitor model.json {} -o out.pdf", lambda table: model.monitor(table).to_pdf()),
+    }
+    for name, (arguments, call) in cases.items():
+        if only in name:
+            yield name, [t for own in tables for t in both_ways(arguments.format(own), partial(call, own))]
+
+
+def listed_cases(listing: Path) -> list[Case]:
+    return [
+        Case(
+            entry["path"],
+            partial(repeated, listing.parent / entry["path"]),
+            {"target": entry["target"], **entry.get("options", {})},
+        )
+        for entry in json.loads(listing.read_text(encoding="utf-8"))
+    ]
+
+
+def main() -> None:
+    parts: dict[str, Callable[[str], Iterator[Line]]] = {
+        "reports": partial(time_reports, REPORTS),
+        "scoring": time_scoring,
+        "files": partial(time_reports, FILES, with_batch=False),
+    }
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("parts", nargs="*", metavar="|".join(parts))
+    parser.add_argument("--only", default="", metavar="WORD")
+    parser.add_argument("--listed", type=Path, metavar="FILE")
+    given = parser.parse_args()
+    if unknown := set(given.parts) - set(parts):
+        parser.error(f"there is no part {', '.join(unknown)}")
+    chosen = [parts[name] for name in given.parts]
+    if given.listed:
+        chosen.append(partial(time_reports, listed_cases(given.listed.resolve())))
+
+    reportgen.analyze(orders(100), target="y").to_pdf()  # Python's figures leave out the imports
+    print(f"| Case | Command | Python | Command, × {GROWTH} | Python, × {GROWTH} |\n|---|---|---|---|---|")
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        for part in chosen or parts.values():
+            for name, times in part(given.only):
+                print(f"| {name} | {' | '.join(f'{t:.1f}' for t in times)} |", flush=True)
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()
