@@ -1,8 +1,9 @@
 """The answers to a user's questions in words: an effect's figures, how steady it is, and a row's reasons."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache, partial
 from typing import Any
 
 import pandas as pd
@@ -94,19 +95,22 @@ class Answers:
         return gap | {"least": _sign(low) + gap["low"], "most": _sign(high) + gap["high"]}
 
 
-def reasons_in_words(words: Words, rows: Sequence[Sequence[Reason]], is_chance: bool) -> list[str]:
+def reasons_in_words(words: Words, rows: Iterable[Sequence[Reason]], is_chance: bool) -> list[str]:
     """From plain patterns, since a template for each row would take longer than the prediction."""
     raises, lowers, joint = (words.sentences[f"reasons.{key}"] for key in ("raises", "lowers", "joint"))
     unit = words.text("units.points") if is_chance else words.units.get(words.target)
+    scale, digits = (100, 2) if is_chance else (1, 3)
+
+    # Values and rounded sizes recur from row to row, so each is spelled once.
+    what = cache(partial(_what, words))
+
+    @cache
+    def size(rounded: str) -> str:
+        return numbers.with_unit(numbers.number(float(rounded), digits), unit)
 
     def told(reason: Reason) -> str:
-        size = (
-            numbers.number(100 * abs(reason.amount), 2) if is_chance else numbers.number(abs(reason.amount))
-        )
-        pattern = raises if reason.amount > 0 else lowers
-        return pattern.format(
-            what=_what(words, reason.column, reason.value), size=numbers.with_unit(size, unit)
-        )
+        pattern, rounded = raises if reason.amount > 0 else lowers, f"{scale * abs(reason.amount):.{digits}g}"
+        return pattern.format(what=what(reason.column, reason.value), size=size(rounded))
 
     return [joint.join(map(told, reasons[:IN_WORDS])) for reasons in rows]
 

@@ -1,6 +1,6 @@
 """Which rows stand out: those furthest from what unseen fits expected, or those most at risk, and why."""
 
-from collections.abc import Collection, Hashable
+from collections.abc import Collection, Hashable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -26,6 +26,9 @@ class Reason:
     column: str
     value: float | str | None  # None: it is blank, or names a person
     amount: float  # how far it moves the prediction from the average row's
+
+
+Reasons = Iterator[list[Reason]]  # a row's at a time, so that a long table's are never all held
 
 
 @dataclass(frozen=True)
@@ -96,7 +99,7 @@ class Ranking:
         key = -self.expected if self.is_chance else self.relative_gap if self.in_percent else self.gap
         return np.argsort(key, kind="stable")
 
-    def explained(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, list[list[Reason]]]:
+    def explained(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, Reasons]:
         """The range around what was expected of these rows, their base, and their reasons."""
         study, expected = self.fit.study, self.expected[rows]
         table = take_rows(study.table, study.positions[rows])
@@ -149,21 +152,21 @@ def left_one_out(fit: Fit) -> np.ndarray:
     return fit.model.predict(linear - residuals * leverage / (1 - leverage))
 
 
-def leading_reasons(parts: dict[str, np.ndarray], table: Table, spec: ModelSpec) -> list[list[Reason]]:
+def leading_reasons(parts: dict[str, np.ndarray], table: Table, spec: ModelSpec) -> Reasons:
     """For each row, the columns with the largest parts in its prediction."""
     names, amounts = list(parts), np.nan_to_num(np.column_stack(list(parts.values())))
     codes = {*spec.categorical, *spec.absorbed}
     places = np.argsort(-np.abs(amounts), axis=1, kind="stable")[:, :REASONS]
     amounts = np.take_along_axis(amounts, places, axis=1)
     values = {place: _shown(table, names[place], codes) for place in np.unique(places).tolist()}
-    return [
+    return (
         [
             Reason(names[place], values[place][row], amount)
             for place, amount in zip(own, sizes, strict=True)
             if abs(amount) > SLIGHT * abs(sizes[0])
         ]
         for row, (own, sizes) in enumerate(zip(places.tolist(), amounts.tolist(), strict=True))
-    ]
+    )
 
 
 def _shown(table: Table, name: str, codes: Collection[str]) -> list[float | str | None]:
