@@ -193,9 +193,11 @@ def search_leaks(study: Study, settings: Settings) -> list[Leak]:
     if is_ignored("leakage.search", settings.ignore):
         return []
     spared = ("gap", "target", "excluded", "not_listed", "id", "weights", "exposure")
-    made = {derived.name for derived in study.derived if derived.kind in ("date", "unit", "period")} - {
-        study.time
-    }
+    made = {
+        derived.name
+        for derived in study.derived
+        if derived.kind in ("date", "unit", "period", "case", "pair")
+    } - {study.time}
     candidates = [
         name for name, role in study.roles.items() if role.reason not in spared and name not in made
     ]

@@ -9,7 +9,7 @@ from reportgen.explain import Driver, Effects
 from reportgen.explain.drivers import in_detail
 from reportgen.findings import Finding, graded, not_run
 from reportgen.refine import Step
-from reportgen.refine.search import SHAPE_ROWS
+from reportgen.refine.walk import SHAPE_ROWS
 
 MOST = 5  # findings of one check; each is tried out in a fit of its own
 

@@ -7,10 +7,11 @@ gets its effect across groups, as random effects give it. Each level then gets a
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import sparse, special
+from scipy import special
 from scipy.linalg import cho_solve, lapack
 
 from reportgen.errors import ReportgenError
+from reportgen.fit.demeaning import Demeaned
 from reportgen.fit.design import Design
 from reportgen.fit.moments import Moments
 from reportgen.fit.qr import cholesky, inverse_of
@@ -19,7 +20,6 @@ from reportgen.spec.basis import estimates_key
 NO_VARIATION = 1e-8  # share of a slot's variation that is left within groups by rounding alone
 # A column belongs to its groups if it has this little variation within them, and in this few of them.
 LITTLE_VARIATION, FEW_VARYING = 0.05, 0.25
-DIRECT_LEVELS = 1_000  # beyond this, the levels of further absorbed columns are solved by iteration
 LEAST_RIDGE = 1e-8  # of a level's weight; with less, the constant is lost in rounding
 SWEEPS = 8
 
@@ -35,20 +35,6 @@ class Absorption:
 
 
 @dataclass(frozen=True)
-class Demeaned:
-    """What is left of some moments beside the groups, and the levels' parts that were taken out."""
-
-    gram: np.ndarray
-    means: list[np.ndarray]  # (levels, slots + 1) for each absorbed column
-
-    @classmethod
-    def of(cls, moments: Moments, ridges: tuple[float, ...] | None = None) -> "Demeaned":
-        """Without `ridges` the levels take all that they can."""
-        means = _level_means(moments, ridges or (0.0,) * len(moments.levels))
-        return cls(moments.gram - sum(s.T @ m for s, m in zip(moments.levels, means, strict=True)), means)
-
-
-@dataclass(frozen=True)
 class LevelEffects:
     """On the scale of the moments. `GroupEffects` describes the fields."""
 
@@ -61,8 +47,10 @@ class LevelEffects:
     p_value: float
 
 
-def plan_absorption(design: Design, moments: Moments, kept: list[int], has_unit_variance: bool) -> Absorption:
-    fixed = Demeaned.of(moments).gram
+def plan_absorption(
+    design: Design, moments: Moments, fixed: np.ndarray, kept: list[int], has_unit_variance: bool
+) -> Absorption:
+    """`fixed` is the Gram matrix within the groups."""
     within = _within_slots(design, kept, moments.gram, fixed)
     levels = sum(np.count_nonzero(sums[:, 0]) - 1 for sums in moments.levels)
     penalized = np.array([design.recipe.slots[slot].is_penalized for slot in kept])
@@ -90,16 +78,18 @@ def plan_absorption(design: Design, moments: Moments, kept: list[int], has_unit_
     return plan
 
 
-def equations(plan: Absorption, fixed: np.ndarray, random: np.ndarray) -> np.ndarray:
+def equations(plan: Absorption, fixed: np.ndarray, random: Demeaned) -> np.ndarray:
     """(slots, slots + 1): each slot's estimating equation, from the Gram matrix that suits it."""
-    return np.where(plan.within[:, None], fixed[:-1], random[:-1])
+    system, across = fixed[:-1].copy(), np.flatnonzero(~plan.within)
+    system[across] = random.rows(across)
+    return system
 
 
 def solve_within(
     moments: Moments, plan: Absorption, penalty: np.ndarray, fixed: np.ndarray | None = None
 ) -> np.ndarray:
     fixed = Demeaned.of(moments).gram if fixed is None else fixed
-    system = equations(plan, fixed, Demeaned.of(moments, plan.ridges).gram)
+    system = equations(plan, fixed, Demeaned.of(moments, plan.ridges))
     jitter = np.where(plan.within, 1e-10, 1e-13) * np.maximum(np.diag(moments.gram)[:-1], moments.gram[0, 0])
     jitter[0] = 0  # or a column that these rows hold constant would take a share of the constant
     return np.linalg.solve(system[:, :-1] + np.diag(penalty + jitter), system[:, -1])
@@ -112,20 +102,23 @@ def level_effects(
     factor = cholesky(moments.gram[:-1, :-1] + np.diag(penalty), 1e-8)
     totals = [sums @ np.append(-beta, 1) for sums in moments.levels]
     counts = [sums[:, 0] for sums in moments.levels]
-    whitened = [sums[:, :-1] @ inverse_of(factor) for sums in moments.levels]
+    free = np.flatnonzero(penalty == 0)  # the plain terms say enough about a level
+    root = inverse_of(cholesky(moments.gram[np.ix_(free, free)], 1e-8))
+    whitened = [sums.take(free, axis=1) @ root for sums in moments.levels]
+    leverages = [np.einsum("ij,ij->i", own, own) for own in whitened]
     found: dict[int, LevelEffects] = {}
     for _ in range(SWEEPS if len(totals) > 1 else 1):
         for k in np.argsort([len(count) for count in counts]).tolist():
             others = sum(moments.crossed(k, j) @ own.effects for j, own in found.items() if j != k)
-            found[k] = _shrunken(totals[k] - others, counts[k], whitened[k], plan)
+            found[k] = _shrunken(totals[k] - others, counts[k], whitened[k], leverages[k], plan)
     # What the shrinking leaves over goes to all levels alike, so that the residuals sum to zero.
     left = (totals[0].sum() - sum(counts[k] @ own.effects for k, own in found.items())) / counts[0].sum()
     finished = []
     for k, sums in enumerate(moments.levels):
         effects = found[k].effects + left / len(found)
-        if_new = cho_solve((factor, False), sums[:, :-1].T @ effects)
+        if_new = cho_solve((factor, False), pulls := (effects @ sums)[:-1], check_finite=False)
         # A new level is known by one row's columns, which tell less than the averages that the prior had.
-        unexplained = counts[k] @ (effects**2 + found[k].variances) - if_new @ sums[:, :-1].T @ effects
+        unexplained = counts[k] @ (effects**2 + found[k].variances) - if_new @ pulls
         variance, effects = (
             max(unexplained / counts[k].sum(), found[k].variance),
             np.where(counts[k] > 0, effects, np.nan),
@@ -134,11 +127,13 @@ def level_effects(
     return finished
 
 
-def _shrunken(totals: np.ndarray, counts: np.ndarray, whitened: np.ndarray, plan: Absorption) -> LevelEffects:
+def _shrunken(
+    totals: np.ndarray, counts: np.ndarray, whitened: np.ndarray, leverage: np.ndarray, plan: Absorption
+) -> LevelEffects:
     seen, weight = counts > 0, np.where(counts > 0, counts, 1)
     raw, noise = totals / weight, plan.variance / weight
     # Mundlak's group means, boiled down to one column. A level's own residual plays no part in its entry.
-    index = (whitened @ (whitened.T @ raw) - np.einsum("ij,ij->i", whitened, whitened) * raw) / weight
+    index = (whitened @ (whitened.T @ raw) - leverage * raw) / weight
     precision = seen / (noise + between_variance(raw[seen], noise[seen]))
     level, index = np.average(raw, weights=precision), index - np.average(index, weights=precision)
     prior = level + index * max(precision * index @ raw, 0) / (precision @ index**2 or 1)
@@ -154,52 +149,12 @@ def _shrunken(totals: np.ndarray, counts: np.ndarray, whitened: np.ndarray, plan
 
 def between_variance(averages: np.ndarray, noise: np.ndarray) -> float:
     """The variance of the levels' true effects, given their averages and each one's own variance."""
-    variance = max(float(np.mean(averages**2)), 1e-300)
+    variance, least = max(float(np.mean(averages**2)), 1e-300), noise.min()
     for _ in range(6):
-        precision = (noise.min() + variance) / (noise + variance)
-        gaps = averages - np.average(averages, weights=precision)
-        variance = max(float(np.average(gaps**2 - noise, weights=precision**2)), 0)
+        precision = (least + variance) / (noise + variance)
+        gaps, weights = averages - precision @ averages / precision.sum(), precision**2
+        variance = max(float(weights @ (gaps**2 - noise) / weights.sum()), 0)
     return variance
-
-
-def _level_means(moments: Moments, ridges: tuple[float, ...]) -> list[np.ndarray]:
-    """Regress each column on the levels. The absorbed column with the most is eliminated exactly."""
-    counts = [sums[:, 0] + ridge for sums, ridge in zip(moments.levels, ridges, strict=True)]
-    first, *rest = np.argsort([-len(count) for count in counts], kind="stable").tolist()
-    inverse = np.divide(1, counts[first], out=np.zeros(len(counts[first])), where=counts[first] > 0)[:, None]
-    means = {first: inverse * moments.levels[first]}
-    if rest:
-        link = sparse.hstack([moments.crossed(first, k) for k in rest], format="csr")
-        among = sparse.block_array(
-            [[sparse.diags_array(counts[j]) if j == k else moments.crossed(j, k) for k in rest] for j in rest]
-        ).tocsr()
-        right = np.vstack([moments.levels[k] for k in rest]) - link.T @ means[first]
-        solved = _solve_levels(among, link, inverse, right)
-        means[first] = means[first] - inverse * (link @ solved)
-        means |= dict(
-            zip(rest, np.split(solved, np.cumsum([len(counts[k]) for k in rest[:-1]])), strict=True)
-        )
-    return [means[k] for k in range(len(counts))]
-
-
-def _solve_levels(
-    among: sparse.csr_array, link: sparse.csr_array, inverse: np.ndarray, right: np.ndarray
-) -> np.ndarray:
-    diagonal = among.diagonal() + among.diagonal().mean() * 1e-6
-    if len(right) <= DIRECT_LEVELS:
-        schur = (among - link.T @ (link * inverse)).toarray() + np.diag(1e-11 * diagonal)
-        return cho_solve((cholesky(schur, 1e-14), False), right)
-    from scipy.sparse.linalg import LinearOperator, cg
-
-    root = diagonal[:, None] ** -0.5
-
-    def product(flat: np.ndarray) -> np.ndarray:
-        x = root * flat.reshape(right.shape)
-        return (root * (among @ x - link.T @ (inverse * (link @ x)))).ravel() + 1e-10 * flat
-
-    operator = LinearOperator((right.size, right.size), product, dtype=float)
-    flat = cg(operator, (root * right).ravel(), rtol=0, atol=1e-5 * diagonal.sum() ** 0.5, maxiter=300)[0]
-    return root * flat.reshape(right.shape)
 
 
 def _within_slots(design: Design, kept: list[int], gram: np.ndarray, fixed: np.ndarray) -> np.ndarray:

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from reportgen.fit.design import Design
+from reportgen.fit.drifts import learn_drifts
 from reportgen.fit.imputer import learn_imputation
 from reportgen.spec import ModelSpec, Recipe, Term, Variable, columns_of
 from reportgen.spec.basis import Basis, blank_term, take
@@ -20,6 +21,7 @@ def make_design(study: Study, spec: ModelSpec) -> Design:
         values, positions = take(values, positions), np.arange(len(study))
     sample = take(values, positions[study.sample])
     sample |= {name: _without_blanks(own, sample[name]) for name, own in variables.items() if own.blanks}
+    sample |= learn_drifts(study, spec, spec.terms)
     weights = None if study.weights is None else study.weights[study.sample]
 
     def learn(term: Term) -> Basis:
@@ -33,7 +35,7 @@ def make_design(study: Study, spec: ModelSpec) -> Design:
     sample = take(values, positions[study.sample])
     bases = [
         basis.averaged(sample, weights)
-        if any(variables[n].blanks for n in columns_of([basis.term]))
+        if any(variables[n].blanks for n in columns_of([basis.term])) and not basis.is_centred
         else basis
         for basis in recipe.bases
     ]

@@ -7,8 +7,9 @@ import numpy as np
 from scipy.linalg import solve_triangular
 
 from reportgen.errors import ReportgenError
-from reportgen.fit.absorption import Demeaned, LevelEffects, equations, plan_absorption, solve_within
+from reportgen.fit.absorption import LevelEffects, equations, plan_absorption, solve_within
 from reportgen.fit.covariance import Scores
+from reportgen.fit.demeaning import Demeaned
 from reportgen.fit.design import Design, Start
 from reportgen.fit.encoding import make_design
 from reportgen.fit.fit import Fit
@@ -25,12 +26,14 @@ from reportgen.study import Study
 MOST_ITERATIONS = 40
 # The last step's squared length, in standard errors. Each further pass costs more as the rows grow.
 SETTLED, NEARLY, SETTLED_FOR_EACH_ROW = 1e-16, 0.05, 1e-6
+CLOSE = 3.0  # after a step this short the penalties stand, or they and the fit would chase each other
 LOST = 100.0  # a last step this long is heading nowhere
 OUTCOMES_PER_SLOT = 5  # a sample with fewer gives a start that may lie far out
 MANY_ROWS = 100_000
 ROUGHLY = 0.5  # enough for a start, or for a search
 # A coefficient's move on the linear scale, and the step's squared length, that show it to have no limit.
 DRIFTING = (0.7, 0.05), (0.1, 1e-3)
+LEAP = 1e3  # a move this far has already passed every row's limit
 PRIOR_SD = 2.5  # for such a coefficient, over its column's range, as Gelman and others (2008) advise
 
 
@@ -90,8 +93,9 @@ def solve_design(design: Design, tolerance: float | None = None, near: Fit | Non
         tolerance = NEARLY if design.penalized or design.spec.absorbed else SETTLED
         tolerance = max(tolerance, SETTLED_FOR_EACH_ROW * study.size * (study.size > MANY_ROWS))
     now, ranges = _step(design, start, None, separated), _ranges(design)
+    length = np.inf
     for _ in range(MOST_ITERATIONS):
-        before, now = now, _step(design, now.model, now, now.separated)
+        before, now = now, _step(design, now.model, now, now.separated, is_settled=length < CLOSE)
         kept, step = now.solver.kept, now.beta - before.beta
         length = (
             step
@@ -101,9 +105,11 @@ def solve_design(design: Design, tolerance: float | None = None, near: Fit | Non
         )
         moves = np.abs(step) * ranges[kept] * (now.solver.penalty == 0) * (np.array(kept) > 0)
         # A large move that hardly improves the fit heads for infinity: those slots separate the outcomes.
-        if any(moves.max() > move and length < gain for move, gain in DRIFTING):
+        has_leapt = moves.max() > LEAP and design.spec.family == "binomial"
+        if has_leapt or any(moves.max() > move and length < gain for move, gain in DRIFTING):
             separated = (*now.separated, *np.array(kept)[moves > DRIFTING[-1][0]].tolist())
             now = _step(design, None, now, separated)  # from so far out, Newton's steps would swing
+            length = CLOSE if has_leapt else max(length, CLOSE)
         elif length < tolerance and moves.max() <= DRIFTING[-1][0]:
             return now
         if not length < LOST**4:
@@ -138,7 +144,13 @@ def _one_sided_levels(design: Design) -> tuple[int, ...]:
     return tuple(found)
 
 
-def _step(design: Design, model: Start, before: Solution | None, separated: tuple[int, ...]) -> Solution:
+def _step(
+    design: Design,
+    model: Start,
+    before: Solution | None,
+    separated: tuple[int, ...],
+    is_settled: bool = False,
+) -> Solution:
     parts = moments_by_part(design, model)
     whole, slots = union(parts, range(len(parts))), design.recipe.slots
     factor = None
@@ -155,9 +167,10 @@ def _step(design: Design, model: Start, before: Solution | None, separated: tupl
             "Every term of the model is zero in every row. Choose other columns or keep the constant."
         )
     own, separated = whole.of_slots(kept), tuple(slot for slot in separated if slot in kept)
-    solver = _settle(design, own, kept, separated)
+    fixed = Demeaned.of(own).gram if design.spec.absorbed else None
+    solver = before.solver if before and is_settled else _settle(design, own, fixed, kept, separated)
     if solver.absorption:
-        beta, factor = solve_within(own, solver.absorption, solver.penalty), None
+        beta, factor = solve_within(own, solver.absorption, solver.penalty, fixed), None
     elif solver.penalty.any():
         beta, factor = solve_normal(own.gram[:-1, :-1] + np.diag(solver.penalty), own.gram[:-1, -1]), None
     else:
@@ -167,9 +180,11 @@ def _step(design: Design, model: Start, before: Solution | None, separated: tupl
     return Solution(solver, parts, beta, levels, solver.model(beta, levels), factor, dependencies, separated)
 
 
-def _settle(design: Design, own: Moments, kept: list[int], separated: tuple[int, ...]) -> Solver:
+def _settle(
+    design: Design, own: Moments, fixed: np.ndarray | None, kept: list[int], separated: tuple[int, ...]
+) -> Solver:
     variance = 1.0 if _has_unit_variance(design) else None
-    absorption = plan_absorption(design, own, kept, bool(variance)) if design.spec.absorbed else None
+    absorption = None if fixed is None else plan_absorption(design, own, fixed, kept, bool(variance))
     blocks = [np.searchsorted(kept, block).tolist() for block in design.penalized]
     gram = Demeaned.of(own, absorption.ridges).gram if absorption and blocks else own.gram
     penalty = smoothing_penalty(
@@ -220,7 +235,7 @@ def _scores(solution: Solution, own: Moments) -> Scores:
         missed = max(float(weights @ own.gram @ weights), 0)
     else:
         fixed, random = Demeaned.of(own), Demeaned.of(own, plan.ridges)
-        system = equations(plan, fixed.gram, random.gram)[:, :-1] + penalty
+        system = equations(plan, fixed.gram, random)[:, :-1] + penalty
         root = cholesky(system * np.equal.outer(plan.within, plan.within))
         whiten, back = inverse_of(root), np.linalg.solve(system, root.T)
         instrumented = np.append(plan.within, True)

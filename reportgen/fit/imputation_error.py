@@ -26,10 +26,8 @@ def shared_variances(design: Design, model: FittedModel, variance: float) -> dic
         is_blank = ~np.isnan(estimates)
         known = equation.known(block.values)
         # The blank rows' slope is zero where a blank means "none", but wild where estimates hardly vary.
-        slope = min(
-            _slope(known[~is_blank], made[~is_blank]),
-            _slope((estimates[is_blank] - equation.own.centre) / equation.spread, made[is_blank]),
-        )
+        slope = _slope((estimates[is_blank] - equation.own.centre) / equation.spread, made[is_blank])
+        slope = slope if equation.is_score else min(slope, _slope(known[~is_blank], made[~is_blank]))
         added = (slope * equation.noise) ** 2 * study.size / learning_rows(study, design.recipe)
         added *= 1 if weights is None or not slope else weights[is_blank].mean()
         if added * is_blank.mean() ** 2 > NEGLIGIBLE * variance * (1 - is_blank.mean()):

@@ -32,7 +32,9 @@ class Moments:
     def of_slots(self, slots: list[int]) -> "Moments":
         """Those slots and the response."""
         chosen = [*slots, -1]
-        levels = tuple(sums[:, chosen] for sums in self.levels)
+        if len(chosen) == len(self.gram):
+            return self
+        levels = tuple(sums.take(chosen, axis=1) for sums in self.levels)
         return Moments(self.rows, self.gram[np.ix_(chosen, chosen)], levels, self.pairs)
 
     def crossed(self, first: int, second: int) -> sparse.csr_array:

@@ -44,7 +44,7 @@ def smoothing_penalty(
             break
         before = edf
     # What a penalty takes from a curve goes to the columns that follow that curve.
-    own = np.sum(inverse_of(cholesky(among)) ** 2, axis=1) if watched.any() else None
+    own = np.sum(inverse_of(cholesky(among)) ** 2, axis=1) if watched[free].any() else None
     for _ in range(0 if own is None else EASINGS):
         each = np.repeat(strengths, sizes)
         root = inverse_of(cholesky(gram[:-1, :-1] + np.diag(each)))

@@ -2,6 +2,6 @@
 
 from reportgen.refine.history import Refinement, Step
 from reportgen.refine.scales import refine
-from reportgen.refine.search import Scope
+from reportgen.refine.walk import Scope
 
 __all__ = ["Refinement", "Scope", "Step", "refine"]

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from reportgen.fit.drifts import learn_drifts
 from reportgen.fit.encoding import make_design
 from reportgen.fit.estimation import ROUGHLY, solve_design
 from reportgen.fit.moments import add_by_code
@@ -18,7 +19,7 @@ from reportgen.study import Study
 from reportgen.validate import Score
 
 LEVEL_FORGIVEN = 0.5  # share of a forward fold's average miss that is put down to luck
-SOME_BLANKS = 0.01  # for each row
+BLANKS_MATTER = 0.01  # what the estimated cells make, as a share of the squared miss
 LONGEST_STEP = 8.0  # of a working residual; a row that the model thought impossible pulls no harder
 
 Groups = list[tuple[np.ndarray, float]]  # each row's level, and the ridge that shrinks the levels' effects
@@ -45,6 +46,10 @@ class Trial:
     losses: np.ndarray = field(default_factory=lambda: np.zeros(0), repr=False)
     forecasts_better: bool = True  # even when a fold's whole level counts in full
     change: Change | None = field(default=None, repr=False)
+
+    @property
+    def width(self) -> int:
+        return self.change.raw.shape[1] if self.change else 0
 
     @property
     def p_value(self) -> float:
@@ -128,8 +133,16 @@ class Bench:
     def is_stale(self) -> bool:
         """Blanks are estimated from the model's terms, so new terms call for new estimates."""
         recipe = self.design.recipe
-        blanks = (np.mean(~np.isnan(self.design.column(estimates_key(name)))) for name in recipe.estimated)
-        return self.spec != recipe.spec and sum(blanks) >= SOME_BLANKS
+        if self.spec == recipe.spec or not recipe.estimated:
+            return False
+        made = self.importance()
+        blanks = {
+            name: np.mean(~np.isnan(self.design.column(estimates_key(name)))) for name in recipe.estimated
+        }
+        return bool(
+            sum(share * made.get(name, 0) for name, share in blanks.items())
+            >= BLANKS_MATTER * self.fit.missed
+        )
 
     @property
     def is_exact(self) -> bool:
@@ -272,7 +285,7 @@ class Bench:
         """The terms' centred columns, where each term would stand, and which columns are unpenalized."""
         names, study = columns_of(terms), self.study
         variables = {name: study.columns.variable(name, spec.view(name)) for name in names}
-        values = {name: self.column(name, spec) for name in names}
+        values = {name: self.column(name, spec) for name in names} | learn_drifts(study, spec, terms)
         blocks, spans, is_free = [self.raw[:, :0]], {}, list[bool]()
         for term in terms:
             basis, start = (

@@ -19,15 +19,16 @@ OVERTURNED = 0.3
 OVERLAPPING = 1.4  # a term that widens a clear effect's variance this much could be what that effect is
 FEWEST_SPARE_ROWS = 5
 # A shape is suspected if it takes this share of an effect, and is this many standard errors itself.
-TAKEN_SHARE, SHAPE_ERRORS = 0.4, 2.4
-TOLD = 0.002  # share of the variation; a slighter effect is not worth a further term
+TAKEN_SHARE, SHAPE_ERRORS = 0.4, 1.9
+TOLD, ACTED_ON = 0.002, 0.01  # shares of the variation; a slighter effect is not worth a term, or many levels
 
 
 @dataclass(frozen=True)
 class Influence:
     moves: bool = False  # it changes a clear effect
     surely_moves: bool = False  # by more than the loss of precision would by chance
-    overturns: bool = False  # surely, and by a large share of it
+    misleads: bool = False  # surely, and it is an effect that a reader would act on
+    overturns: bool = False  # likewise, and by a large share of it
     overlaps: bool = False  # a clear effect could be its doing
 
 
@@ -83,14 +84,17 @@ def stand_ins(bench: Bench, shapes: np.ndarray, owners: list[tuple[str, ...]]) -
     own = np.maximum(sizes - np.einsum("ij,ij->j", cross, pull), 1e-6 * sizes + 1e-300)
     slopes = (bench.z @ new - fit.beta[-1] @ cross) / own
     effects, errors = fit.beta[-1, places], np.sqrt(np.diag(fit.inverse[-1])[places] * noise)
-    is_told = (np.abs(effects) > CLEAR_ERRORS * errors) & (
-        effects**2 * np.sum(bench.x[:, places] ** 2, axis=0) > TOLD * len(bench.z) * bench.z.var()
-    )
-    taken = np.abs(pull[places][is_told] * slopes / effects[is_told, None])
+    is_told = (np.abs(effects) > CLEAR_ERRORS * errors) & (_shares(bench, places, effects) > TOLD)
+    taken = pull[places][is_told] * slopes / effects[is_told, None]
     names = [name for name, told in zip(lines.values(), is_told, strict=True) if told]
     taken *= np.array([[name not in pair for pair in owners] for name in names]).reshape(taken.shape)
     sureness = np.abs(slopes) * np.sqrt(own / noise) * (taken.max(axis=0, initial=0) > TAKEN_SHARE)
     return [i for i in np.argsort(-sureness, kind="stable").tolist() if sureness[i] > SHAPE_ERRORS]
+
+
+def _shares(bench: Bench, places: list[int], effects: np.ndarray) -> np.ndarray:
+    """Of the variation, if those columns had these effects."""
+    return effects**2 * np.einsum("ij,ij->j", bench.x, bench.x)[places] / (len(bench.z) * bench.z.var() or 1)
 
 
 def _lines(bench: Bench, without: tuple[str, ...]) -> dict[int, str]:
@@ -112,5 +116,7 @@ def _influence(
     moves &= gap > MOVED_ERRORS * np.sqrt(now * noise)
     surely = moves & (gap > SURELY_MOVED * np.sqrt(np.abs(now - was) * noise))
     overlaps = was_clear & (now > was * OVERLAPPING * (bench.spare / max(spare, 1)) ** 2)
-    overturns = surely & (gap > OVERTURNED * np.maximum(np.abs(before), np.abs(after)))
-    return Influence(*(bool(own.any()) for own in (moves, surely, overturns, overlaps)))
+    larger = np.maximum(np.abs(before), np.abs(after))
+    misleads = surely & (_shares(bench, lines, larger) > ACTED_ON)
+    overturns = misleads & (gap > OVERTURNED * larger)
+    return Influence(*(bool(own.any()) for own in (moves, surely, misleads, overturns, overlaps)))

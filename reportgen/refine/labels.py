@@ -6,7 +6,16 @@ from scipy import special
 
 from reportgen.spec import Edit, ModelSpec, Part
 from reportgen.study import Study
-from reportgen.study.kinds import DENSE_LEVELS, is_constant_within, names_entities
+from reportgen.study.derived import Derived
+from reportgen.study.kinds import (
+    AMOUNTS,
+    DENSE_LEVELS,
+    is_constant_within,
+    is_named_as_code,
+    names_entities,
+    words_of,
+)
+from reportgen.study.units import CENTRES
 
 ROWS_PER_CODE = 3  # on average, unless most codes repeat
 EVEN = 2
@@ -31,6 +40,8 @@ def recoded(study: Study, spec: ModelSpec, open_columns: list[str], named: froze
         if name in spec.categorical and straight > STRAIGHT:
             edits.append(Edit("number", (name,)))
         elif name not in spec.categorical and _is_unordered(np.bincount(codes), rough, straight):
+            if AMOUNTS.intersection(words_of(name)) and not is_named_as_code(name):
+                continue
             others = [study.values(other, "group") for other in study.repeating]
             others += [] if study.periods is None else [study.periods]
             # A store's size, or a day's temperature, differs from its neighbours as the stores and days do.
@@ -84,6 +95,17 @@ def absorbed_at_once(study: Study, spec: ModelSpec, open_columns: list[str]) -> 
         return any(is_constant_within(study.values(other, spec.view(other)), codes) for other in others)
 
     return [name for name in open_columns if (Part(name),) in spec.terms and should(name)]
+
+
+def is_numbered_afresh(study: Study, spec: ModelSpec, pair: Derived) -> bool:
+    """Whether an id starts again in each centre: columns belong to the pair, and none to the id alone."""
+    centres = [name for name in pair.sources if name.casefold() in CENTRES]
+    cells, *sides = (study.values(name, "group") for name in (pair.name, *pair.sources))
+    others = (study.values(name, spec.view(name)) for name in spec.columns if name not in pair.sources)
+    belonging = [own for own in others if centres and is_constant_within(own, cells)]
+    owners = [[is_constant_within(own, side) for side in sides] for own in belonging]
+    inner = 1 - pair.sources.index(centres[0]) if centres else 0
+    return sum(not any(own) for own in owners) > 1 and not any(own[inner] for own in owners)
 
 
 def possible_groups(study: Study, spec: ModelSpec) -> list[str]:

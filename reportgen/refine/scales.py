@@ -8,7 +8,8 @@ from reportgen.errors import ReportgenError
 from reportgen.refine import labels
 from reportgen.refine.bench import Bench
 from reportgen.refine.history import Refinement, Step
-from reportgen.refine.search import SHAPE_ROWS, Scope, Search
+from reportgen.refine.search import Search
+from reportgen.refine.walk import SHAPE_ROWS, Scope
 from reportgen.spec import Edit, ModelSpec
 from reportgen.spec.variables import root_mean_square
 from reportgen.study import Study
@@ -59,9 +60,8 @@ def _on_the_better_scale(
         is_better = _cost(study, changed) < _cost(study, same)
     gain = 1 - (changed.score.rmse / (same.score.rmse or 1)) ** 2
     if is_better:
-        return Refinement(
-            changed.spec, same.start, [Step(scale, gain, "gain", changed.start), *changed.steps]
-        )
+        step = Step(scale, gain, "gain" if gain > 0 else "allowance", changed.start)
+        return Refinement(changed.spec, same.start, [step, *changed.steps])
     return replace(same, steps=[*same.steps, Step(scale, gain, None)])
 
 

@@ -11,7 +11,7 @@ from reportgen.spec.model_spec import EditKind
 from reportgen.spec.terms import COMPARISONS, SMOOTH_CYCLES
 from reportgen.spec.transforms import CYCLE_NAMES, position_in_cycle, usual_range
 from reportgen.spec.variables import YEARS
-from reportgen.study.kinds import DENSE_LEVELS
+from reportgen.study.kinds import DENSE_LEVELS, is_constant_within
 from reportgen.study.periods import unit_named
 
 BINS = 12
@@ -29,14 +29,24 @@ RIVAL_CYCLES = (["hour"], ["weekday"], ["month", "week"], ["4", "7", "12", "52"]
 
 
 def seasons(bench: Bench, time: str) -> list[Edit]:
-    variable, days, found = bench.study.columns.variable(time), bench.column(time), []
+    variable, days, found = bench.study.columns.variable(time), bench.study.values(time), []
+    is_dated = ~np.isnan(days)
+    days = days[is_dated]
+    levels = [
+        bench.column(name)[is_dated]
+        for name in bench.spec.columns
+        if 0 < len(bench.study.columns.variable(name, bench.spec.view(name)).levels) <= DENSE_LEVELS
+    ]
     spans: dict[str, float] = dict(SPANS)
     if variable.kind != "date":
         unit = unit_named(time)
         cycles = ["4", "7", "12"] if unit == "period" else [COUNTED[unit]] if unit in COUNTED else []
         spans = {cycle: max(TURNS * int(cycle), 12) for cycle in cycles if variable.whole}
     for cycle, span in spans.items():
-        seen = len(np.unique(position_in_cycle(variable, days, cycle)))
+        positions = position_in_cycle(variable, days, cycle)
+        if not len(days) or any(is_constant_within(positions, codes) for codes in levels):
+            continue  # a column of the table already tells it
+        seen = len(np.unique(positions))
         fewest = 0.75 * len(CYCLE_NAMES[cycle]) if cycle in SMOOTH_CYCLES else 2
         # Weeks, months and quarters begin on any day, which says nothing about them.
         is_coarse = cycle in ("weekday", "day") and np.median(np.diff(np.unique(days))) > 6

@@ -29,6 +29,7 @@ def data_record(fit: Fit, refinement: Refinement | None) -> DataRecord:
         if refinement
         else set()
     )
+    unused = {own.name for own in study.derived if own.kind in ("period", "case", "pair")}
     return DataRecord(
         **source_record(table),
         where=table.source.where,
@@ -46,7 +47,7 @@ def data_record(fit: Fit, refinement: Refinement | None) -> DataRecord:
         columns=[
             _column(fit, column, _final_role(fit, name, name in tried))
             for name, column in table.columns.items()
-            if name != study.each_period or name in fit.spec.columns
+            if name not in unused or name in (*fit.spec.columns, study.group)
         ],
     )
 

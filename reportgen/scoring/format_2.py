@@ -16,8 +16,9 @@ from reportgen.scoring.stretches import Stretch
 from reportgen.scoring.yardstick import Gauge, Scatter, Yardstick
 from reportgen.spec import ModelSpec, Part, Recipe, Variable, transforms
 from reportgen.spec.basis import Basis
-from reportgen.spec.fills import Fill, Source
+from reportgen.spec.fills import Fill
 from reportgen.spec.imputation import Equation, Imputation
+from reportgen.spec.sources import Source
 from reportgen.study.derived import Derived
 from reportgen.study.target import Event
 from reportgen.validate import Score
@@ -43,10 +44,11 @@ RECORDS: dict[str, tuple[type, str]] = {
     "never": (transforms.Never, "year names"),
     "blank": (transforms.Blank, "centre names"),
     "levels": (transforms.Levels, "names shares"),
+    "drift": (transforms.Drift, "rates names"),
     "season": (transforms.Season, "variable cycle basis names"),
     "curve": (transforms.Curve, "knots basis names free"),
     "imputation": (Imputation, "equations flagged absorbed ends"),
-    "equation": (Equation, "own spread scores knots places coefficients constant effects slopes noise"),
+    "equation": (Equation, "own spread is_score places coefficients constant effects slopes noise"),
     "fill": (Fill, "own sources weights explained"),
     "source": (Source, "column level centre low high"),
     "derived": (Derived, "name kind sources arguments"),

@@ -9,7 +9,7 @@ from reportgen.fit.design import BLOCK_CELLS
 from reportgen.scoring.new_rows import read_column, read_values
 from reportgen.scoring.saved import SavedModel
 from reportgen.spec import Variable
-from reportgen.spec.basis import take
+from reportgen.spec.basis import estimates_key, take
 from reportgen.spec.recipe import fenced
 from reportgen.spec.variables import UNSEEN
 from reportgen.table import Table
@@ -45,7 +45,7 @@ class Predictions:
 def predict(model: SavedModel, table: Table) -> Predictions:
     recipe, fitted, rows = model.recipe, model.fitted, len(table.frame)
     values, absent = read_values(model, table)
-    complete, marks = recipe.filled(values, absent), _marks(model, values, absent)
+    complete, marks = _filled(model, values, absent), _marks(model, values, absent)
     ends = {
         name: (recipe.variables[name].low, recipe.variables[name].high)
         for name in fitted.fenced_columns(model.training.time)
@@ -106,6 +106,16 @@ def explain(model: SavedModel, found: Predictions) -> dict[str, np.ndarray]:
     return {"base": base} | {name: own * rate for name, own in parts.items()}
 
 
+def _filled(model: SavedModel, values: dict[str, np.ndarray], absent: list[str]) -> dict[str, np.ndarray]:
+    """A blank may mean "none", so an absent column is taken as most of its training rows were."""
+    recipe, complete = model.recipe, model.recipe.filled(values)
+    scored = {own.own.column for own in recipe.imputation.equations if own.is_score}
+    for name in (recipe.estimated.keys() & absent) - scored:
+        if 2 * recipe.variables[name].blanks < model.training.rows:
+            complete[estimates_key(name)] = np.full(len(values[name]), np.nan)
+    return complete
+
+
 def _marks(model: SavedModel, values: dict[str, np.ndarray], absent: list[str]) -> Marks:
     marks = {}
     # Every forecast is for a new period, and the held-out misses allow for that.
@@ -144,7 +154,9 @@ def _further_error(model: SavedModel, values: dict[str, np.ndarray], marks: Mark
             if name in model.recipe.estimated and not model.recipe.variables[name].levels:
                 # The held-out misses already hold this error for the share of rows that were blank.
                 usual = model.recipe.variables[name].blanks / model.training.rows
-                spread *= ((1 - model.recipe.estimated[name]) * max(1 - usual, 0)) ** 0.5
+                left = (1 - model.recipe.estimated[name]) * max(1 - usual, 0)
+                # Nothing tells whether a missing column would have been blank.
+                spread *= min(left + 2 * usual * (mark == "missing column"), 1) ** 0.5
             error[marked] = np.hypot(error[marked], spread)
     # The range of a chance holds no miss of its own that would cover a known level's uncertainty.
     for name, group in groups.items() if model.ranges.misses is None else ():

@@ -9,7 +9,7 @@ from reportgen.fit import Fit
 from reportgen.fit.absorption import between_variance
 from reportgen.spec import Values
 
-MOST_STRETCHES, BINS, SEEN_ROWS = 2, 5, 20_000
+MOST_STRETCHES, BINS, SEEN_ROWS = 2, 8, 20_000
 SURE = 0.01  # p-value, allowing for the number of columns
 VISIBLE = 0.2  # standard deviation of the rows' factors, below which all ranges hold about as well
 LARGEST = 4.0  # times the usual miss; one wild row makes no wild segment
@@ -33,7 +33,7 @@ class Stretch:
 def learn_stretches(fit: Fit, rows: np.ndarray, sizes: np.ndarray) -> tuple[Stretch, ...]:
     """`sizes` are those rows' misses, as shares of the usual miss at their prediction."""
     some, study = slice(None, None, 1 + len(rows) // SEEN_ROWS), fit.study
-    names = [name for name in fit.columns if name not in (study.time, study.each_period)]
+    names = [name for name in fit.columns if name not in (study.time, *fit.spec.absorbed)]
     values = {name: fit.design.values[name][fit.design.positions[rows[some]]] for name in names}
     sizes, found = sizes[some], list[Stretch]()
     coded = {name: _coded(values[name], len(fit.recipe.variables[name].levels)) for name in names}

@@ -22,6 +22,11 @@ def estimates_key(column: str) -> str:
     return f"{column}\0estimates"
 
 
+def drifts_key(part: Part) -> str:
+    """Where a sample to learn from keeps a drift's rate for each level."""
+    return f"{part.spell()}\0rates"
+
+
 @dataclass(frozen=True)
 class Slot:
     """One column of the matrix. The constant has an empty term."""
@@ -72,6 +77,7 @@ class Basis:
                 partner_width=prod(_levels_of(other, variables) for other in term if other != part),
                 has_line=part.function == "spline" and (Part(part.column),) in spec.terms,
                 is_time=part.column == time,
+                drifts=sample.get(drifts_key(part)),
             )
             transforms.append(learn_transform(context))
         return cls(term, tuple(transforms), ()).averaged(sample, weights)
@@ -102,7 +108,7 @@ class Basis:
 
     def factor(self, place: int, values: Values) -> np.ndarray:
         columns = self.transforms[place].apply(_values_of(self.term[place], values))
-        return columns - self.means[place] if self._is_centred else columns
+        return columns - self.means[place] if self.is_centred else columns
 
     def apply(self, values: Values) -> np.ndarray:
         """(rows, slots)."""
@@ -127,7 +133,7 @@ class Basis:
         own = self.factors(values)
         if len(own) == 1:
             return [(own[0] - self.means[0]) @ coefficients]
-        average = [mean[None] * (not self._is_centred) for mean in self.means]
+        average = [mean[None] * (not self.is_centred) for mean in self.means]
 
         def moved(parts: Sequence[int]) -> np.ndarray:
             chosen = [own[i] if i in parts else average[i] for i in range(len(own))]
@@ -139,8 +145,8 @@ class Basis:
         return [(rising[i + 1] - rising[i] + falling[i] - falling[i + 1]) / 2 for i in range(len(own))]
 
     @property
-    def _is_centred(self) -> bool:
-        return len(self.term) > 1 and is_smooth(self.term)
+    def is_centred(self) -> bool:
+        return len(self.term) > 1 and (is_smooth(self.term) or self.term[0].function == "drift")
 
 
 def take(values: Values, rows: np.ndarray | slice) -> dict[str, np.ndarray]:

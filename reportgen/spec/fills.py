@@ -5,28 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from reportgen.spec.transforms import usual_range
+from reportgen.spec.sources import Source, number_source
 from reportgen.spec.variables import Variable
 
 SOURCES = 12  # the most closely related columns and levels that an estimate draws on
 SOURCE_LEVELS = 30
 STEADYING = 0.02  # added to the correlations' diagonal, since each pair is measured on rows of its own
-
-
-@dataclass(frozen=True)
-class Source:
-    """A number, or the flag of one level of a category, held within `low` and `high`."""
-
-    column: str
-    level: int | None
-    centre: float
-    low: float
-    high: float
-
-    def read(self, values: Mapping[str, np.ndarray], rows: np.ndarray) -> np.ndarray:
-        column = values[self.column][rows]
-        shown = column if self.level is None else column == self.level
-        return np.clip(shown, self.low, self.high) - self.centre
 
 
 @dataclass(frozen=True)
@@ -78,12 +62,3 @@ def _sources(variable: Variable, values: np.ndarray) -> list[Source]:
         shares = variable.shares if len(variable.levels) <= SOURCE_LEVELS else ()
         return [Source(variable.name, i, share, 0, 1) for i, share in enumerate(shares) if i]
     return [number_source(variable, values)]
-
-
-def number_source(variable: Variable, values: np.ndarray) -> Source:
-    known = values[~np.isnan(values)]
-    if variable.kind == "year" or not len(known):  # no estimate lies between a year and "never"
-        usual = 0.0 if variable.kind == "year" and 2 * np.sum(known == 0) > len(known) else variable.mean
-        return Source(variable.name, None, usual, usual, usual)
-    low, high = usual_range(known)
-    return Source(variable.name, None, float(known.clip(low, high).mean()), low, high)

@@ -15,7 +15,7 @@ NUMBER = re.compile(r"(\d+\.?\d*|\.\d+)(e[+-]?\d+)?")
 MAX_DEGREE = 10
 MAX_TERMS = 2_000  # the fit costs the cube of this, and no reader takes in more
 SCALES = ("", "log", "log1p", "sqrt")
-SHAPES = (*FUNCTIONS, *sorted(set(LEARNERS) - {"", "blank", "season"}))
+SHAPES = (*FUNCTIONS, *sorted(set(LEARNERS) - {"", "blank", "drift", "season"}))
 
 
 @dataclass
@@ -132,6 +132,7 @@ class _Parser:
             "C": self.category,
             "poly": self.poly,
             "season": self.season,
+            "drift": self.drift,
         }
         if function in calls:
             return calls[function]()
@@ -161,6 +162,11 @@ class _Parser:
         if not (cycle := self.take(*CYCLES)):
             self.fail(f"a season is one of {', '.join(CYCLES)}")
         return [(Part(column, "season", argument=cycle),)]
+
+    def drift(self) -> list[Term]:
+        group = self.column()
+        self.expect(",")
+        return [(Part(group, "drift", argument=self.column()),)]
 
     def category(self) -> list[Term]:
         self.formula.categorical.append(self.column())

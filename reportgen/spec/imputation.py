@@ -5,14 +5,14 @@ with blanks has an equation in the model's own terms: first those of whole colum
 as its turn has filled it. Last, what a row knows of later columns corrects the earlier estimates.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
 from reportgen.spec.basis import Basis, Values, estimates_key, take
-from reportgen.spec.fills import Source
+from reportgen.spec.sources import Source
 
 BLOCK_CELLS = 1_000_000
 
@@ -21,14 +21,13 @@ BLOCK_CELLS = 1_000_000
 class Equation:
     """It works in units of `spread` about the column's centre.
 
-    No value of a category, or of a number with a curve, stands for its average effect. So a last equation
-    estimates that effect, whose `scores` belong to the levels or to the `knots`.
+    No value of a category, or of a number with a curve, a season or a partner, stands for its average effect.
+    So a last equation estimates that effect itself, as a score.
     """
 
     own: Source  # a category's level is that of its blanks
     spread: float
-    scores: tuple[float, ...] = ()
-    knots: tuple[float, ...] = ()
+    is_score: bool = False
     places: tuple[int, ...] = ()  # the columns of `Regressors.matrix` that it draws on
     coefficients: tuple[float, ...] = ()
     constant: float = 0.0
@@ -41,13 +40,13 @@ class Equation:
         return np.isnan(column) if self.own.level is None else column == self.own.level
 
     def known(self, values: Values) -> np.ndarray:
-        """(rows,), with NaN for a blank or an unseen level."""
+        """(rows,), with NaN for a blank. A score is never known."""
         own, column = self.own, values[self.own.column]
-        if self.knots:
-            return np.interp(column, self.knots, self.scores)
-        if own.level is None:
-            return (np.clip(column, own.low, own.high) - own.centre) / self.spread
-        return np.where(column == own.level, np.nan, np.append(self.scores, np.nan)[column])
+        return (
+            np.full(len(column), np.nan)
+            if self.is_score
+            else (np.clip(column, own.low, own.high) - own.centre) / self.spread
+        )
 
     def expected(self, matrix: np.ndarray, groups: Sequence[np.ndarray]) -> np.ndarray:
         expected = np.full(len(matrix), self.constant)
@@ -67,33 +66,32 @@ class Regressors:
     def __init__(
         self, bases: Sequence[Basis], gapped: Sequence[str], flagged: Sequence[str], values: Values
     ) -> None:
-        self.values, self._waiting = values, {name: list[Basis]() for name in gapped}
-        whole = []
-        for basis in (basis for basis in bases if basis.term[0].function != "blank"):
-            if not any(part.column in self._waiting for part in basis.term):
-                whole.append(basis)
-            elif len(basis.term) == 1:
-                self._waiting[basis.term[0].column].append(basis)
-        width = sum(len(basis.slots) for own in (whole, *self._waiting.values()) for basis in own)
-        self.matrix = np.empty((len(next(iter(values.values()))), len(flagged) + width), order="F")
+        self.values, self._gapped = dict(values), set(gapped)
+        self._waiting = [basis for basis in bases if basis.term[0].function != "blank"]
+        width = len(flagged) + sum(len(basis.slots) for basis in self._waiting)
+        self.matrix = np.empty((len(values[(*gapped, *values)[0]]), width), order="F")
         self.owners: list[set[str]] = [{name} for name in flagged]  # of each column that has come in
+        self.spans: dict[Basis, slice] = {}
         for place, name in enumerate(flagged):
             self.matrix[:, place] = np.isnan(values[name])
-        self._add(whole, values)
+        self._add_ready()
 
     def admit(self, equation: Equation, expected: np.ndarray) -> None:
-        if not equation.scores:
+        if not equation.is_score:
             column = self.values[name := equation.own.column]
-            self._add(
-                self._waiting[name],
-                {name: np.where(np.isnan(column), equation.in_own_units(expected), column)},
-            )
+            self.values[name] = np.where(np.isnan(column), equation.in_own_units(expected), column)
+            self._gapped.remove(name)
+            self._add_ready()
 
-    def _add(self, bases: list[Basis], values: Values) -> None:
+    def _add_ready(self) -> None:
+        bases, self._waiting = self._waiting, []
         for basis in bases:
-            start, width = len(self.owners), len(basis.slots)
-            self.matrix[:, start : start + width] = basis.apply(values)
-            self.owners += [{part.column for part in basis.term}] * width
+            if not self._gapped.isdisjoint(owners := {part.column for part in basis.term}):
+                self._waiting.append(basis)
+                continue
+            self.spans[basis] = span = slice(len(self.owners), len(self.owners) + len(basis.slots))
+            self.matrix[:, span] = basis.apply(self.values)
+            self.owners += [owners] * len(basis.slots)
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,11 +112,9 @@ class Imputation:
 
     @cached_property
     def numbers(self) -> list[str]:
-        return [own.own.column for own in self.equations if not own.scores]
+        return [own.own.column for own in self.equations if not own.is_score]
 
-    def fill(
-        self, bases: Sequence[Basis], values: Values, absent: Collection[str] = ()
-    ) -> dict[str, np.ndarray]:
+    def fill(self, bases: Sequence[Basis], values: Values) -> dict[str, np.ndarray]:
         """The estimates of each column's blanks, and each number with none left."""
         if not self.equations:
             return {}
@@ -132,11 +128,11 @@ class Imputation:
         found = {}
         for equation, is_blank, own in zip(self.equations, blanks, estimates, strict=True):
             name = equation.own.column
-            if equation.knots and name in absent:
-                continue
             found[estimates_key(name)] = own = equation.in_own_units(own)
-            if equation.own.level is None:  # beside a score, the curve has no say in the blank rows
-                found[name] = np.where(is_blank, equation.own.centre if equation.knots else own, values[name])
+            if equation.own.level is None:  # beside a score, the column's terms have no say in the blank rows
+                found[name] = np.where(
+                    is_blank, equation.own.centre if equation.is_score else own, values[name]
+                )
         return found
 
     def held(self, values: Values) -> Values:
@@ -183,7 +179,7 @@ class Imputation:
 
     @cached_property
     def _noises(self) -> np.ndarray:
-        return np.array([own.noise for own in self.equations if not own.scores])
+        return np.array([own.noise for own in self.equations if not own.is_score])
 
     @cached_property
     def _whitening(self) -> np.ndarray:

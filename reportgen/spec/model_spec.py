@@ -49,7 +49,7 @@ class ModelSpec:
         return found
 
     def without(self, columns: Collection[str]) -> "ModelSpec":
-        terms = tuple(term for term in self.terms if not any(part.column in columns for part in term))
+        terms = tuple(term for term in self.terms if not any(part.needs_any(columns) for part in term))
         return replace(self, terms=terms, absorbed=tuple(n for n in self.absorbed if n not in columns))
 
     def formula(self, dot: "ModelSpec | None" = None) -> str:

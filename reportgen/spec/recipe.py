@@ -1,6 +1,6 @@
 """The encoding recipe: learned once from the training rows, then replayed on any rows."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -54,7 +54,7 @@ class Recipe:
         """The spec's terms that hold the column."""
         return [basis.term for basis in self.bases_with[column] if basis.term[0].function != "blank"]
 
-    def filled(self, values: Values, absent: Collection[str] = ()) -> dict[str, np.ndarray]:
+    def filled(self, values: Values) -> dict[str, np.ndarray]:
         """With an estimate in place of each blank number."""
         complete = dict(values)
         for name, fill in self.fills.items():
@@ -62,10 +62,7 @@ class Recipe:
             if len(blanks := np.flatnonzero(np.isnan(values[name]))):
                 estimates[blanks] = fill.estimate(values, blanks)
                 complete[name] = np.where(np.isnan(values[name]), estimates, values[name])
-        complete |= self.imputation.fill(self.bases, complete, absent)
-        for name in self.estimated.keys() & absent:  # not knowing a column is not the same as its being blank
-            complete[estimates_key(name)] = np.full(len(values[name]), np.nan)
-        return complete
+        return complete | self.imputation.fill(self.bases, complete)
 
     def encode(self, values: Values, rows: int, spare: int = 0) -> np.ndarray:
         """(rows, slots + spare) in the data's own units; the spare columns are left unset."""

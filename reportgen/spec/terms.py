@@ -1,7 +1,7 @@
 """The pieces of a model: a part is a column seen through a function, a term a product of parts."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,7 +22,7 @@ SMOOTH_CYCLES = ("week", "52")
 
 @dataclass(frozen=True)
 class Part:
-    """`argument` is the threshold of a comparison, or the cycle of a season."""
+    """`argument` is a comparison's threshold, the cycle of a season, or the column that drifts."""
 
     column: str
     function: str = ""
@@ -37,12 +37,16 @@ class Part:
     def is_plain(self) -> bool:
         return not self.function and self.power == 1
 
+    def needs_any(self, columns: Collection[str]) -> bool:
+        return self.column in columns or (self.function == "drift" and self.argument in columns)
+
     def spell(self, name: Callable[[str], str] = str) -> str:
         column = name(self.column)
         if self.function in COMPARISONS:
             return f"I({column} {self.function} {self.argument:.15g})"
         if self.argument is not None:
-            return f"{self.function}({column}, {self.argument})"
+            argument = name(str(self.argument)) if self.function == "drift" else self.argument
+            return f"{self.function}({column}, {argument})"
         inner = f"{self.function}({column})" if self.function else column
         return inner if self.power == 1 else f"{inner}^{self.power:g}"
 

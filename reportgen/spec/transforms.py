@@ -23,8 +23,10 @@ CYCLE_NAMES = {
     "week": tuple(str(week) for week in range(1, 53)),
     "weekday": ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"),
     "hour": tuple(f"{hour}:00" for hour in range(24)),
-    "day": tuple(str(day) for day in range(1, 32)),
+    "day": tuple(str(day) for day in (*range(1, 31), "last")),
 } | {cycle: tuple(str(place) for place in range(1, int(cycle) + 1)) for cycle in COUNTED_CYCLES}
+# In a product, Monday to Thursday are alike. The sizes say which differences to expect.
+WEEKENDS = np.array([[0, 0, 0]] * 4 + [[0, 0, 0.6], [1, 0.4, 0], [1, -0.4, 0]])
 Names = tuple[str | None, ...]
 
 
@@ -40,6 +42,7 @@ class Context:
     partner_width: int  # and how many columns the others have
     has_line: bool  # the column's own line is a term too
     is_time: bool
+    drifts: np.ndarray | None = None  # for each level
 
 
 class Transform:
@@ -111,6 +114,17 @@ class Levels(Transform):
 
 
 @dataclass(frozen=True, eq=False)
+class Drift(Transform):
+    """How much faster than in other levels some column rises in each. An unseen level is like all."""
+
+    rates: np.ndarray
+    names: Names = (None,)
+
+    def apply(self, values: np.ndarray) -> np.ndarray:
+        return np.append(self.rates, 0)[values][:, None]
+
+
+@dataclass(frozen=True, eq=False)
 class Season(Transform):
     """A row of `basis` for each position in the cycle."""
 
@@ -153,7 +167,8 @@ def position_in_cycle(variable: Variable, days: np.ndarray, cycle: str) -> np.nd
     if cycle == "month":
         return dates.astype("M8[M]").astype(np.int64) % 12
     if cycle == "day":
-        return (dates - dates.astype("M8[M]")).astype(np.int64)
+        months = dates.astype("M8[M]")
+        return np.where((dates + 1).astype("M8[M]") > months, 30, (dates - months).astype(np.int64))
     weekday = (dates.astype(np.int64) + 3) % 7
     thursday = dates + (3 - weekday).astype("m8[D]")  # ISO weeks, which keep holidays in place
     week = (thursday - thursday.astype("M8[Y]")).astype(np.int64) // 7
@@ -200,7 +215,7 @@ def _blank(context: Context) -> Transform:
     if context.variable.levels:  # its flag repeats the level (blank), and is dropped
         bends = BENDS if np.count_nonzero(~np.isnan(context.values)) >= OWN_CURVE_ROWS else ()
         return Blank(0.0, ("(flag)", "(estimate)", *(f"(estimate > {bend})" for bend in bends)))
-    has_slope = context.variable.blanks >= OWN_SLOPE_ROWS and context.variable.kind != "date"
+    has_slope = context.variable.blanks >= OWN_SLOPE_ROWS
     return Blank(context.variable.mean, (BLANK, "(estimate)") if has_slope else (BLANK,))
 
 
@@ -253,6 +268,8 @@ def _season(context: Context) -> Transform:
         steps = np.eye(len(names)) - np.roll(np.eye(len(names)), 1, axis=0)
         basis = _root(np.linalg.pinv(steps.T @ steps), 12 if context.smooth_partners is not None else 51)
         return Season(variable, cycle, basis, _numbered(basis))
+    if cycle == "weekday" and context.smooth_partners is not None:
+        return Season(variable, cycle, WEEKENDS, ("weekend", "Sat-Sun", "Fri"))
     counts = np.bincount(position_in_cycle(variable, context.values, cycle), minlength=len(names))
     seen = np.flatnonzero(counts)[int(context.has_reference and context.smooth_partners is None) :]
     basis = np.where(counts[:, None] > 0, np.eye(len(names)), counts / counts.sum())
@@ -291,6 +308,7 @@ LEARNERS: dict[str, Callable[[Context], Transform]] = {
     "": _plain,
     "blank": _blank,
     "clip": _clip,
+    "drift": lambda context: Drift(np.asarray(context.drifts)),
     "season": _season,
     "shrunk": _shrunk,
     "spline": _spline,

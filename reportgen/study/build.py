@@ -19,12 +19,9 @@ from reportgen.study.derived import (
     Derived,
     date_from,
     derive,
-    each_period,
     gaps_between_dates,
     hidden_in_cells,
-    numbered_afresh,
     pseudonyms,
-    rows_alike,
 )
 from reportgen.study.kinds import DENSE_LEVELS, is_constant, is_constant_within
 from reportgen.study.periods import calendar_columns, carriers_of_time, time_columns
@@ -33,6 +30,7 @@ from reportgen.study.split import MIN_PERIODS, choose_split
 from reportgen.study.streaming import streamed
 from reportgen.study.study import Columns, Study, ranks
 from reportgen.study.target import event_of, family_of, target_of, with_event
+from reportgen.study.units import ALIKE, each_period, pairs_of_labels, rows_alike
 from reportgen.table import Table
 
 
@@ -76,7 +74,7 @@ def _of_held_rows(table: Table, settings: Settings, as_typed: bool) -> Study:
 
     constant = {name: Role("left_out", "constant") for name in spec.columns if is_constant(cells(name))}
     spec = _leave_out(spec, roles, constant, time)
-    refusals.refuse_undefined(spec, table, cells)
+    refusals.refuse_undefined(spec, table, cells, time)
     refusals.refuse_empty(
         spec, roles, cells(target.column), can_grow=settings.refines and bool(casting.repeating)
     )
@@ -96,19 +94,11 @@ def _of_held_rows(table: Table, settings: Settings, as_typed: bool) -> Study:
     terms = refusals.count_terms(spec, columns, DENSE_LEVELS if settings.refines else None, blanks)
 
     group = casting.group
-    if (
-        settings.refines
-        and settings.split == "auto"
-        and not (group or time or settings.group or table.partitions)
-    ):
-        for alike in rows_alike(table, spec.columns) if not casting.repeating else ():
-            table, derived, group = derive(table, [alike]), [*derived, alike], alike.name
-            columns, roles[group] = replace(columns, table=table), Role("group", "alike")
     periods = ranks(cells(time)) if time else None
     groups = _group_codes(cells(group)) if group else None
     # A model that learns each group is judged on groups that it knows, and on new ones beside that.
     learns_groups = settings.split == "auto" and (settings.refines or group in spec.absorbed)
-    learns_groups &= group == casting.group
+    learns_groups &= not (group and roles[group].reason == "alike")
     if group and groups is not None and group not in casting.listed and is_constant_within(actual, groups):
         # The target belongs to the group, so to know the group is to know the answer.
         twins = [
@@ -131,7 +121,10 @@ def _of_held_rows(table: Table, settings: Settings, as_typed: bool) -> Study:
         roles=roles,
         start=spec,
         is_typed=not (casting.is_automatic or settings.refines),
-        dot=None if settings.formula or (settings.refines and (time or group)) else spec,
+        dot=None
+        if settings.formula
+        or (settings.refines and (time or group or _is_read_for_refinement(spec, table, derived)))
+        else spec,
         derived=tuple(derived),
         repeating=tuple(name for name in casting.repeating if roles[name].reason != "list"),
         target=learn(target.column, cells(target.column)),
@@ -152,12 +145,18 @@ def _of_held_rows(table: Table, settings: Settings, as_typed: bool) -> Study:
     )
 
 
+def _is_read_for_refinement(spec: ModelSpec, table: Table, derived: list[Derived]) -> bool:
+    """Whether the model has a column that "." in a typed formula would leave out."""
+    made = {own.name for own in derived if own.kind == "item"}
+    return any(name in made or table.columns[name].kind == "date" for name in spec.columns)
+
+
 def _with_derived_columns(
     table: Table, settings: Settings, target: str
 ) -> tuple[Table, list[Derived], str | None]:
     """Also gives the time column, which may be one of them."""
     parts = time_columns(table, settings, target)
-    named = " ".join([settings.formula or "", *settings.features, *settings.exclude])
+    named = " ".join([settings.formula or "", *settings.features, *settings.exclude, settings.group or ""])
     # An id names rows as the user asked, but as a term it would put all its values in the model file.
     in_model = " ".join(
         [settings.formula or "", *settings.features, settings.group or "", settings.focus or ""]
@@ -172,8 +171,9 @@ def _with_derived_columns(
     excluded = {table.match(part) for entry in settings.exclude for part in (entry, *entry.split(","))}
     others = [name for name in table.columns if name not in {*spared, *excluded, time}]
     hidden = hidden_in_cells(table, others) + gaps_between_dates(table, others, time)
-    if settings.refines and not (settings.formula or settings.features):
-        hidden += numbered_afresh(table, [n for n in others if not table.columns[n].is_personal])
+    hidden += [] if table.partitions else pairs_of_labels(table, others)
+    if settings.group == ALIKE or (settings.refines and not (time or settings.group or table.partitions)):
+        hidden += rows_alike(table, others)
     periods = each_period(table, time)
     hidden = [
         own

@@ -9,15 +9,12 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from reportgen.spec.variables import GLANCE_ROWS, as_levels, glance, level_codes
-from reportgen.study.kinds import is_constant_within, is_named_as_unit
+from reportgen.spec.variables import as_levels, glance
 from reportgen.study.periods import part_numbers, unit_named
 from reportgen.table import Column, Table, fold, split_items
 
 COMMON_ITEM = 0.02  # share of rows, and never under five, that must list an item for it to get a flag
 MOST_ITEMS = 20
-FEWEST_PERIODS, PERIOD_ROWS = 8, 1.8
-FEWEST_CASES, CASE_ROWS, LONGEST_ALIKE = 15, 1.5, 200_000
 GAP_UNITS = {"years": 365.25, "days": 1.0, "h": 1 / 24, "min": 1 / 1440}
 
 
@@ -26,7 +23,7 @@ class Derived:
     """A date from its parts, each cell's unit, an item's flag, a gap, a period, or a new name for a case."""
 
     name: str
-    kind: Literal["date", "unit", "item", "gap", "period", "case", "nested", "pseudonym"]
+    kind: Literal["date", "unit", "item", "gap", "period", "case", "pair", "pseudonym"]
     sources: tuple[str, ...]
     arguments: tuple[str, ...] = ()
 
@@ -69,63 +66,6 @@ def gaps_between_dates(table: Table, names: Sequence[str], time: str | None) -> 
         unit = next((unit for unit, length in GAP_UNITS.items() if usual >= 3 * length), "min")
         found.append(Derived(" to ".join(sources), "gap", sources, (unit,)))
     return [derived for derived in found if derived.name not in table.columns]
-
-
-def each_period(table: Table, time: str | None) -> list[Derived]:
-    """The time column once more, so that a shock to one date's rows can be absorbed beside the trend."""
-    if time is None or (name := f"each {time}") in table.columns:
-        return []
-    when, most = table.frame[time], len(table.rows) / PERIOD_ROWS
-    if FEWEST_PERIODS <= (dates := when.nunique()) <= most:
-        return [Derived(name, "period", (time,))]
-    if when.dtype.kind != "M" or dates <= most:
-        return []
-    # Events are stamped with any moment, and share the day. Readings by the clock have their hour's season.
-    gaps = np.diff(np.unique(glance(when.dropna().to_numpy())))
-    by_day = (
-        np.mean(gaps == np.median(gaps)) < 0.5 and FEWEST_PERIODS <= when.dt.normalize().nunique() <= most
-    )
-    return [Derived(name, "period", (time,), ("day",))] * bool(by_day)
-
-
-def numbered_afresh(table: Table, names: Sequence[str]) -> list[Derived]:
-    """An id that starts again in each centre takes its centre's name. Columns of the pair show it."""
-    frame = table.frame.iloc[:GLANCE_ROWS]
-    for name in (name for name in names if is_named_as_unit(name) or name.casefold() == "id"):
-        if not FEWEST_PERIODS <= frame[name].nunique() <= len(frame) / 4:
-            continue
-        own = level_codes(frame[name])[0]
-        others = {other: level_codes(frame[other])[0] for other in names[:MOST_ITEMS] if other != name}
-        varying = {other: codes for other, codes in others.items() if not is_constant_within(codes, own)}
-        for outer, codes in varying.items():
-            pair = pd.factorize(codes * (own.max() + 1) + own)[0]
-            if codes.max() < own.max() and pair.max() < len(frame) / 2:
-                belonging = [
-                    c
-                    for c in varying.values()
-                    if is_constant_within(c, pair) and not is_constant_within(c, codes)
-                ]
-                if len(belonging) > 1:
-                    return [Derived(name, "nested", (outer, name))]
-    return []
-
-
-def rows_alike(table: Table, predictors: Sequence[str]) -> list[Derived]:
-    """Repeated measurements of cases that no column names. Only their own figures tell the cases apart.
-
-    The cells of a designed experiment repeat too, but there no one column comes near to naming the cell.
-    """
-    frame = table.frame[list(predictors)]
-    numbers = [name for name in predictors if frame[name].dtype == float]
-    if len(numbers) < 2 or len(frame) > LONGEST_ALIKE or (name := "rows alike") in table.columns:
-        return []
-    if any(frame[number].nunique() > len(frame) / CASE_ROWS for number in numbers):
-        return []
-    cases = len(frame) - int(frame.duplicated().sum())
-    telling = sum(frame[number].nunique() >= cases / 3 for number in numbers)
-    return [Derived(name, "case", tuple(predictors))] * bool(
-        FEWEST_CASES <= cases <= len(frame) / CASE_ROWS and telling > 1
-    )
 
 
 def derive(table: Table, wanted: Sequence[Derived]) -> Table:
@@ -190,12 +130,16 @@ def _case(table: Table, sources: list[str], derived: Derived) -> tuple[pd.Series
     return (keys % 2**48).astype(float), Column(derived.name, "number")
 
 
-def _nested(table: Table, sources: list[str], derived: Derived) -> tuple[pd.Categorical, Column]:
-    outer, inner = (
-        np.array(names, dtype=object)[codes] for codes, names in (as_levels(table.frame[n]) for n in sources)
+def _pair(table: Table, sources: list[str], derived: Derived) -> tuple[pd.Categorical, Column]:
+    (first, outer), (second, inner) = (as_levels(table.frame[name]) for name in sources)
+    cells, keys = pd.factorize(first * len(inner) + second, sort=True)
+    merged, names = pd.factorize(
+        pd.Index([f"{outer[k // len(inner)]} / {inner[k % len(inner)]}" for k in keys.tolist()], dtype=str)
     )
-    cells = pd.Series(outer + " / " + inner, dtype="category").mask(table.frame[sources[1]].isna().to_numpy())
-    return cells.array, Column(sources[1], "text", table.columns[sources[1]].blanks)
+    is_personal = any(table.columns[name].is_personal for name in sources)
+    return pd.Categorical.from_codes(merged[cells], names), Column(
+        derived.name, "text", is_personal=is_personal
+    )
 
 
 def _pseudonym(table: Table, sources: list[str], derived: Derived) -> tuple[pd.Categorical, Column]:
@@ -214,6 +158,6 @@ MAKERS: dict[str, Callable] = {
     "gap": _gap,
     "period": _period,
     "case": _case,
-    "nested": _nested,
+    "pair": _pair,
     "pseudonym": _pseudonym,
 }

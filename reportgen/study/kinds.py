@@ -32,10 +32,13 @@ ID_WORDS = {
 UNITS = {
     *("store", "shop", "branch", "outlet", "customer", "client", "account", "employee", "patient", "person"),
     *("village", "household", "company", "team", "hospital", "subject", "firm", "school", "site", "plant"),
-    *("participant", "respondent", "student", "pupil", "teacher", "worker", "doctor", "clinic", "ward"),
-    *("classroom", "cluster", "block", "plot", "batch", "herd", "litter", "animal", "farm", "lab", "gvkey"),
+    *("participant", "respondent", "clinic", "ward"),
+    *("classroom", "cluster", "block", "plot", "batch", "herd", "litter", "farm", "gvkey"),
 }
+COUNTED_UNITS = {"student", "pupil", "teacher", "worker", "doctor", "animal", "lab", "machine"}  # or how many
+AMOUNTS = {"years", "months", "days", "age", "count", "num", "size", "score", "total"}
 THINGS = UNITS | {
+    *("sector", "diet", "treatment"),
     *("dept", "department", "region", "district", "county", "state", "city", "country", "province", "zone"),
     *("product", "item", "order", "invoice", "segment", "category", "type", "industry", "phone", "serial"),
 }
@@ -78,7 +81,7 @@ def is_named_as_code(name: str) -> bool:
 def is_named_as_unit(name: str) -> bool:
     """A name such as school or store_id; but not school_type."""
     words = [word for word in words_of(name) if word not in (*ID_WORDS, "name", "number", "num", "#")]
-    return len(words) == 1 and words[0] in UNITS
+    return len(words) == 1 and words[0] in UNITS | COUNTED_UNITS
 
 
 def is_code(name: str, cells: pd.Series) -> bool:

@@ -12,7 +12,8 @@ from reportgen.spec.variables import YEARS, as_levels, as_numbers, glance, is_wh
 from reportgen.study.kinds import words_of
 from reportgen.table import Table
 
-DATED_SHARE = 0.9  # a date column with more blanks, such as "cancelled on", does not order the table
+# A date column with more blanks, such as "cancelled on", orders the table only for want of a fuller one.
+DATED_SHARE, MOSTLY_DATED = 0.9, 0.7
 CARRIED = 0.8  # share of time that other columns explain; a trend beside them would have VIF over 5
 EVEN = 0.6  # of the periods that a table was gathered over, most hold this share of the fullest one's rows
 
@@ -44,10 +45,13 @@ def time_columns(table: Table, settings: Settings, target: str) -> list[str]:
     if settings.time is not None:
         return _named_time(table, settings.time, target)
     frame = table.frame
-    for name, column in table.columns.items():
-        dated = column.kind == "date" and not BIRTH.search(name) and frame[name].notna().mean() >= DATED_SHARE
-        if dated and frame[name].min() < frame[name].max():
-            return [name]
+    dates = [
+        name for name, column in table.columns.items() if column.kind == "date" and not BIRTH.search(name)
+    ]
+    shares = {name: frame[name].notna().mean() for name in dates if frame[name].min() < frame[name].max()}
+    for least in (DATED_SHARE, MOSTLY_DATED):
+        if dated := [name for name, share in shares.items() if share >= least]:
+            return dated[:1]
     units = {unit_named(name): name for name in reversed(table.columns) if name != target}
     parts = {u: n for u, n in units.items() if u and u != "period" and _can_be(u, frame[n])}
     for spelling in (("month", "day"), ("month",), ("week",), ("quarter",)):

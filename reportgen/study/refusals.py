@@ -47,7 +47,7 @@ def count_terms(
             SMOOTH_TERMS
             if part.function in ("spline", "season")
             else 1
-            if is_absorbed
+            if is_absorbed or part.function == "drift"
             else max(levels - 1, 1)
         )
 
@@ -87,7 +87,9 @@ def refuse_bad_amounts(table: Table, name: str, option: str, target: str, rows: 
         )
 
 
-def refuse_undefined(spec: ModelSpec, table: Table, cells: Callable[[str], pd.Series]) -> None:
+def refuse_undefined(
+    spec: ModelSpec, table: Table, cells: Callable[[str], pd.Series], time: str | None
+) -> None:
     for part in dict.fromkeys(
         [Part(spec.target, spec.scale), *(part for term in spec.terms for part in term)]
     ):
@@ -99,6 +101,12 @@ def refuse_undefined(spec: ModelSpec, table: Table, cells: Callable[[str], pd.Se
             "date": ("spline", "shrunk", "season", "clip"),
             "number": (*SHAPES, *COMPARISONS),
         }[kind]
+        if part.function == "drift":
+            if kind == "category" and time and table.columns[str(part.argument)].kind == "number":
+                continue
+            raise ReportgenError(
+                f"The formula asks for {part.spell()}, which needs a group, a number and a time column."
+            )
         if part.function == "season" and kind != "category":
             if (kind == "number") == (part.argument in COUNTED_CYCLES):
                 continue

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 from typing import Literal
 
 import pandas as pd
@@ -26,6 +27,7 @@ from reportgen.table import Table
 ROWS_PER_GROUP = 1.25  # with fewer repeats, an identifier hardly links rows
 MIN_GROUPS = 5  # fewer cannot fill the validation folds
 TIME_OF_DAY = r"\d\d?[:.]\d\d([:.]\d\d)?"  # it comes once a date too
+HOURS = ("hour", "hr", "hour_of_day", "小时")
 KEY_COLUMNS, NUMBERED_UNITS = 3, 15  # fewer values are as likely to be doses or ages
 PANEL_PERIODS = 3  # rows for each level from which a category with one row a date is a panel's unit
 
@@ -60,6 +62,8 @@ class Casting:
         if (settings.formula or "").partition("~")[2].strip() == "1" and not self.features:
             raise ReportgenError("The formula names no column. Add some after the ~, or write . for all.")
         self._periods = [own.name for own in self.derived if own.kind == "period"]
+        self._cases = [own.name for own in self.derived if own.kind == "case"]
+        self._pairs = {own.name: own.sources for own in self.derived if own.kind == "pair"}
         self.focus = table.find(settings.focus, "focus") if settings.focus else None
         if self.focus in (*self.excluded, *self.duties):
             raise ReportgenError(
@@ -102,7 +106,7 @@ class Casting:
             name
             for name, reason in self.reasons.items()
             if reason in (None, "identifier")
-            and name not in (*self.excluded, *self.duties, *self._periods, self.time)
+            and name not in (*self.excluded, *self.duties, *self._periods, *self._pairs, self.time)
             and (self.table.columns[name].kind == "text" or name in self.forced or self._is_code(name))
         ]
         counts = {name: self.frame[name].nunique() for name in labels}
@@ -116,7 +120,7 @@ class Casting:
             if group == self.target.column:
                 raise ReportgenError(f"The target {group!r} cannot also be the group. Name another column.")
             return group
-        if absorbed := [name for name in self.formula.absorbed if name not in self._periods]:
+        if absorbed := [name for name in self.formula.absorbed if name not in (*self._periods, *self._pairs)]:
             return absorbed[0]
         if owners := [name for name in self.repeating if self.settings.refines and self._owns_target(name)]:
             return min(owners, key=self.repeating.__getitem__)
@@ -128,8 +132,6 @@ class Casting:
             and (self.table.columns[name].is_personal or names_entities(name, self.frame[name]))
         ]
         entities += [name for name in self.repeating if self.settings.refines and self._is_panel_unit(name)]
-        if self.settings.refines and not entities:
-            entities = [name for name in self.repeating if is_named_as_unit(name)]
         if entities:
             return min(entities, key=lambda n: (not is_named_as_code(n), self.repeating[n], n))
         # A panel's unit may be a number under any name. It stands at the front, before what describes it.
@@ -145,7 +147,9 @@ class Casting:
         front = [name for name in list(self.table.columns)[:KEY_COLUMNS] if name not in spared]
         numbers = [n for n in front if self.frame[n].dtype == float and is_whole(as_numbers(self.frame[n]))]
         units = (n for n in numbers if self._is_panel_unit(n) and self.frame[n].nunique() >= NUMBERED_UNITS)
-        return next(units, None) if self.settings.refines else None
+        named = sorted(filter(is_named_as_unit, self.repeating), key=lambda n: (self.repeating[n], n))
+        cases = self._cases if self.settings.split == "auto" and not self.repeating else []
+        return next(chain(units, named, cases), None) if self.settings.refines else None
 
     @cached_property
     def roles(self) -> dict[str, Role]:
@@ -195,6 +199,10 @@ class Casting:
             return Role("predictor", "listed")
         if name in self._periods:
             return Role("left_out", "restates_time", (str(self.time),))
+        if name in self._cases:
+            return Role("group", "alike") if name == self.group else Role("left_out", "repeats")
+        if name in self._pairs:
+            return Role("left_out", "repeats", self._pairs[name])
         if name in self.duties:
             return self.duties[name]
         if not self.is_automatic:
@@ -241,7 +249,7 @@ class Casting:
     def _is_panel_unit(self, name: str) -> bool:
         if not self.time or len(self.frame) < PANEL_PERIODS * (units := self.frame[name].nunique()):
             return False
-        if self.frame[name][:50].astype(str).str.fullmatch(TIME_OF_DAY).all():
+        if name.casefold() in HOURS or self.frame[name][:50].astype(str).str.fullmatch(TIME_OF_DAY).all():
             return False
         dates = self.frame[self.time].nunique()
         is_full = dates * units <= 3 * len(self.frame) <= 3 * dates * units

@@ -10,7 +10,7 @@ import statsmodels.formula.api as smf
 
 import reportgen
 from planted import DATA, assert_effect, column, driver, lines, panel
-from reportgen.fit import absorption
+from reportgen.fit import demeaning
 from samples import alarms, analyze, noise, sound
 
 PYFIXEST = json.loads((DATA / "pyfixest_reference.json").read_text())["cases"]
@@ -29,7 +29,7 @@ def test_slopes_and_clustered_errors_match_pyfixest(case):
 
 @pytest.mark.parametrize("direct_levels", [1000, 0], ids=["direct", "iterative"])
 def test_two_unbalanced_groups_with_weights_match_their_dummies(direct_levels, monkeypatch):
-    monkeypatch.setattr(absorption, "DIRECT_LEVELS", direct_levels)
+    monkeypatch.setattr(demeaning, "DIRECT_LEVELS", direct_levels)
     rng = np.random.default_rng(0)
     table = (
         panel(30).assign(shift=rng.integers(0, 12, 240), w=rng.uniform(1, 5, 240)).sample(200, random_state=0)

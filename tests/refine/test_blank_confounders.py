@@ -55,6 +55,13 @@ def blanks_in_the_curve(rng):
     return curve(rng, blank_z=0.15, blank_x=0)
 
 
+def blanks_in_a_product(rng):
+    a, b = rng.uniform(1, 5, (2, 2500))
+    x = a * b / 4 + rng.normal(0, 0.5, 2500)
+    table = pd.DataFrame({"a": some_blank(rng, a, 0.3), "b": b, "x": x})
+    return table.assign(y=100 + a * b - x + rng.normal(size=2500)), {"x": -1}
+
+
 def blank_where_another_is_high(rng):
     w, v, u, noise = rng.normal(size=(4, 3000))
     table = pd.DataFrame({"w": w, "v": v, "x": pd.Series(w - v + u).mask(w + rng.normal(0, 0.5, 3000) > 0.5)})
@@ -92,6 +99,7 @@ def assert_true_effects(report, truths):
         stores_of_unknown_size,
         curve,
         blanks_in_the_curve,
+        blanks_in_a_product,
         blank_where_another_is_high,
         beside_a_blank_for_none,
         many_levels,
@@ -112,8 +120,9 @@ def test_levels_are_learned_from_more_rows_than_the_slopes(monkeypatch):
     assert report.coefficients.estimate["x"] == pytest.approx(-3, abs=0.06)
 
 
-def test_a_streamed_table_estimates_its_blanks_from_its_groups():
-    table, truths = stores(np.random.default_rng(2), 300, 20)
+def test_a_streamed_table_estimates_its_blanks_from_its_groups(monkeypatch):
+    monkeypatch.setattr(imputer, "learning_rows", lambda study, recipe: min(len(study), 2000))
+    table, truths = stores(np.random.default_rng(2), 1500, 6)
     assert_true_effects(reportgen.analyze(dd.from_pandas(table, npartitions=3), "y"), truths)
 
 
@@ -130,6 +139,17 @@ def test_ranges_hold_with_half_of_a_strong_driver_blank():
         )
         misses += list(found.estimate / found.std_error)
     assert 0.8 < np.std(misses) < 1.2
+
+
+def test_a_missing_column_whose_blanks_meant_none_keeps_its_ranges():
+    rng = np.random.default_rng(0)
+    tv, (x, noise) = (
+        np.where(rng.random(3000) < 0.3, rng.uniform(3, 5, 3000), np.nan),
+        rng.normal(size=(2, 3000)),
+    )
+    table = pd.DataFrame({"tv": tv, "x": x, "y": 50 + 8 * x + np.nan_to_num(tv) + noise})
+    new = reportgen.analyze(table[:1000], "y").model.predict(table[1000:].drop(columns="tv"))
+    assert new.y.between(new.prediction_low, new.prediction_high).mean() > 0.8
 
 
 def test_blank_rows_own_terms_share_no_error():

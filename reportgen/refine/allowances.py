@@ -1,0 +1,183 @@
+"""Groups, time and shapes that are kept even without a gain, because an effect is wrong without them."""
+
+from collections.abc import Sequence
+from itertools import combinations
+
+import numpy as np
+
+from reportgen.refine import labels, pairs, shapes
+from reportgen.refine.bench import Trial
+from reportgen.refine.confounders import Influence, group_trial, influence_of, stand_ins
+from reportgen.refine.history import Reason
+from reportgen.refine.walk import GAIN_ERRORS, INTERACTION_GAIN, SHAPE_GAIN, SHAPE_ROWS, Walk
+from reportgen.spec import Edit, Part, Term
+
+SIGNIFICANT = 0.01
+PANEL_ROWS = 3  # for each date
+MOST_CONFOUNDERS, CONFOUNDING_COLUMNS = 2, 10
+MOST_GROUPS, PAIR_GAIN = 3, 0.05
+WIDEST = 24  # columns of a shape that is kept without a gain
+OWN_SEASONS = 24  # groups that may get a pattern of months each
+TREND_ROWS, DRIFTING_COLUMNS = 3, 6  # rows for each group, and the weightiest numbers that are tried
+
+
+def allow_for_groups(walk: Walk) -> None:
+    names = [n for n in labels.possible_groups(walk.study, walk.bench.spec) if n not in walk.scope.frozen]
+    for _ in range(MOST_GROUPS):
+        tried = sorted((group_trial(walk.bench, name) for name in names), key=lambda own: -own[0].gain)
+        reasons = [(trial, _group_reason(walk, trial, influence, len(names))) for trial, influence in tried]
+        best = next((own for own in reasons if own[1]), None)
+        if best is None:
+            walk.steps += [walk.step(trial, None) for trial, _ in tried]
+            return
+        names.remove(best[0].edit.columns[0])
+        walk.rebuild(*best)
+
+
+def allow_for_pairs(walk: Walk) -> None:
+    """Only a plain need earns a level for each pair of two labels, which no reader takes in."""
+    study = walk.study
+    for own in (
+        own for own in study.derived if own.kind == "pair" and own.name not in walk.bench.spec.columns
+    ):
+        reasons = {study.roles[name].reason for name in (own.name, *own.sources)}
+        if walk.scope.frozen.isdisjoint(own.sources) and reasons.isdisjoint({"excluded", "not_listed"}):
+            trial, influence = group_trial(walk.bench, own.name)
+            if trial.losses.size and labels.is_numbered_afresh(study, walk.bench.spec, own):
+                return walk.rebuild(trial, "structure")
+            if trial.p_value < SIGNIFICANT and (influence.overturns or trial.gain >= PAIR_GAIN):
+                return walk.rebuild(trial, "gain" if trial.gain >= PAIR_GAIN else "allowance")
+
+
+def _group_reason(walk: Walk, trial: Trial, influence: Influence, rivals: int) -> Reason | None:
+    is_real = trial.p_value * rivals < SIGNIFICANT
+    if is_real and trial.gain >= INTERACTION_GAIN and trial.errors >= GAIN_ERRORS:
+        return "gain"
+    if trial.edit.columns[0] == walk.study.group:
+        is_needed = walk.study.time or influence.surely_moves or trial.p_value < SIGNIFICANT
+        return "allowance" if is_needed and trial.losses.size else None
+    return "allowance" if influence.surely_moves and is_real else None
+
+
+def allow_for_time(walk: Walk) -> None:
+    """Time is allowed for if it helps to forecast, or if leaving it out could falsify an effect."""
+    study, time, bench = walk.study, walk.study.time, walk.bench
+    if (
+        not time
+        or bench.spec.view(time) != "own"
+        or time in walk.scope.frozen
+        or (walk.scope.restructures and study.roles[time].reason == "excluded")
+    ):
+        return
+    if time not in bench.spec.columns and study.roles[time].reason != "carried":
+        _allow(walk, [Edit("trend", (time,), ((Part(time),),))])
+    offered = [edit for edit in shapes.seasons(bench, time) if edit.added[0] not in bench.spec.terms]
+    for cycles in shapes.RIVAL_CYCLES:
+        _allow(walk, [edit for edit in offered if edit.added[0][0].argument in cycles])
+    # Any run of dates differs by the day of the month, so that pattern must show in the forecasts.
+    walk.choose([bench.trial(edit) for edit in offered if edit.added[0][0].argument == "day"], rivals=4)
+    if not any(Part(time, shape) in term for term in bench.spec.terms for shape in shapes.TRENDS):
+        _allow(walk, shapes.trends(bench, time))
+    bench = walk.with_fresh_estimates()
+    # No forecast gains from a level for each date, but a shock that moved a driver too is a confounder.
+    if (
+        (name := study.each_period)
+        and name not in bench.spec.columns
+        and study.roles[name].reason != "excluded"
+    ):
+        trial, influence = group_trial(bench, name)
+        is_confounder = influence.misleads or (influence.surely_moves and influence.overlaps)
+        if is_confounder and trial.p_value < SIGNIFICANT:
+            walk.rebuild(trial, "allowance")
+
+
+def _allow(walk: Walk, alternatives: list[Edit]) -> None:
+    if not alternatives:
+        return
+    study, trials = walk.study, [walk.bench.trial(edit) for edit in alternatives]
+    best, needed = walk.simplest(trials), walk.lenience * SHAPE_GAIN
+    if walk.is_gain(best, needed, rivals=4):
+        walk.keep(best, "gain", needed)
+        return
+    # In a panel each date's own level is a confounder, and so is a season that is plainly there.
+    is_panel = (
+        study.group and study.periods is not None and len(study) >= PANEL_ROWS * (study.periods.max() + 1)
+    )
+    for trial in sorted(trials, key=lambda trial: -trial.gain):
+        influence = influence_of(walk.bench, trial)
+        is_plain = is_panel if trial.edit.kind == "trend" else trial.gain > -needed
+        if influence.overlaps or (trial.p_value < SIGNIFICANT and (influence.moves or is_plain)):
+            walk.keep(trial, "allowance")
+            return
+    walk.steps.append(walk.step(best, None, needed))
+
+
+def allow_for_own_trends(walk: Walk) -> None:
+    """Stores that grow also spend more and more, whether or not the spending is why."""
+    study, bench, group, time = walk.study, walk.bench, walk.study.group, walk.study.time
+    if not (group and time and {group, time} <= set(bench.spec.columns) - walk.scope.frozen):
+        return
+    if len(study) < TREND_ROWS * study.group_count or bench.spec.view(time) != "own":
+        return
+    made, numbers = (
+        bench.importance(),
+        [own for own in walk.numbers() if not study.columns.variable(own).is_flag],
+    )
+    leading = sorted(numbers, key=lambda name: -made.get(name, 0))[:DRIFTING_COLUMNS]
+    terms: list[Term] = [(Part(group, "drift", argument=name), Part(time)) for name in leading]
+    months = [
+        edit.added[0][0]
+        for edit in shapes.seasons(bench, time)
+        if edit.added[0][0].argument in ("month", "12")
+    ]
+    terms += [(Part(group, "shrunk"), part) for part in months if study.group_count <= OWN_SEASONS]
+    for term in (term for term in terms if term not in bench.spec.terms):
+        trial = bench.trial(Edit("interaction", (time, group), (term,)))
+        if trial.p_value < SIGNIFICANT and influence_of(bench, trial).overturns:
+            walk.keep(trial, "allowance")
+
+
+def allow_for_curves(walk: Walk, numbers: list[shapes.Number]) -> list[shapes.Number]:
+    """First of all, or the column that stands in for one would be bent to fit. Gives the others."""
+    for _ in range(MOST_CONFOUNDERS):
+        bent = [own for own in numbers if own.bins.max() > 1]
+        bends = np.array([own.bend for own in bent]).reshape(len(bent), len(walk.study)).T
+        if not (found := stand_ins(walk.bench, bends, [(own.name,) for own in bent])):
+            break
+        number = bent[found[0]]
+        square = shapes.powers(walk.bench, number.name)[:1]  # no penalty leaves a part of it to the other
+        if not _choose_or_allow(walk, shapes.alternatives(walk.bench, number, False), len(numbers), square):
+            break
+        numbers = [other for other in numbers if other is not number]
+    walk.with_fresh_estimates()
+    return numbers
+
+
+def allow_for_products(walk: Walk) -> None:
+    paired = [{part.column for part in term} for term in walk.bench.spec.terms]
+    sides = [side for side in pairs.sides_of(walk.bench, walk.free_columns()) if side.score is not None]
+    offered = [
+        (a, b)
+        for a, b in combinations(sides[:CONFOUNDING_COLUMNS], 2)
+        if {a.line.column, b.line.column} not in paired
+    ]
+    if offered:
+        products = np.column_stack([np.multiply(a.score, b.score) for a, b in offered])  # type: ignore[arg-type]
+        for i in stand_ins(walk.bench, products, [(a.line.column, b.line.column) for a, b in offered])[:1]:
+            _choose_or_allow(walk, pairs.alternatives(*offered[i], walk.scope.polynomial), len(offered))
+            walk.with_fresh_estimates()
+
+
+def _choose_or_allow(walk: Walk, edits: list[Edit], rivals: int, further: Sequence[Edit] = ()) -> bool:
+    """Whether one was kept: for its gain, or else because an effect is wrong without it."""
+    bench, trials = walk.bench, [walk.bench.trial(edit) for edit in edits]
+    needed = walk.lenience * SHAPE_GAIN
+    if len(walk.study) >= SHAPE_ROWS and (best := walk.gainer(trials, rivals)):
+        walk.keep(best, "gain", needed)
+        return True
+    trials += map(bench.trial, further)
+    trials = [own for own in trials if own.edit.kind not in ("step", "clip", "code") and own.gain > -needed]
+    trials = [own for own in trials if own.width <= WIDEST and influence_of(bench, own).moves]
+    if trials:
+        walk.keep(max(trials, key=lambda trial: trial.evidence), "allowance")
+    return bool(trials)
