@@ -177,7 +177,7 @@ def plain_fit(table: Table, settings: Settings, evidence: Evidence) -> Fit | Non
     if not settings.refines or (is_same and fit.model.family.is_linear):
         return fit
     try:
-        study = make_study(table, plain_settings(settings))
+        study = make_study(table, plain_settings(settings), like=study)
         return fit_model(study, study.start, settings.errors)
     except ReportgenError:
         return None

@@ -198,22 +198,25 @@ class Fit:
         """
         if self.is_exact or not (places := self.places(slots)):
             return None
-        basis, distance = self._distance(places)
+        basis, lengths = np.linalg.qr(self.scores.back[places].T)
         # A penalty on another term leaves some of its work to these slots, as a level for each year does.
         others = self.solver.penalty.copy()
         others[places] = 0
         bias = (basis.T @ self.scores.whiten[others > 0].T) * np.sqrt(
             self.scores.variance * others[others > 0]
         )
-        return self.cautious_p_value(basis.T, distance, bias @ bias.T)
+        along = [solve_triangular(lengths, own[places] @ basis, trans="T") for own in self._weighted_backs]
+        distance = solve_triangular(lengths, self.beta[places], trans="T")
+        return self._least_rare([own + bias @ bias.T for own in along], distance)
 
-    def cautious_p_value(
-        self, directions: np.ndarray, distance: np.ndarray, further: np.ndarray | float = 0.0
-    ) -> float:
+    def cautious_p_value(self, directions: np.ndarray, distance: np.ndarray) -> float:
         """That a `distance` along these directions is chance, by the covariance that finds it least rare."""
+        chosen = self.covariances.chosen.values()
+        return self._least_rare([directions @ own.matrix @ directions.T for own in chosen], distance)
+
+    def _least_rare(self, matrices: list[np.ndarray], distance: np.ndarray) -> float:
         p_values = []
-        for covariance in self.covariances.chosen.values():
-            own = directions @ covariance.matrix @ directions.T + further
+        for covariance, own in zip(self.covariances.chosen.values(), matrices, strict=True):
             if (total := np.trace(own)) > 0:
                 df = total**2 / np.sum(own**2)
                 spare = min(covariance.df * df, max(covariance.df, self.scores.df))
@@ -237,7 +240,8 @@ class Fit:
         """The share of the working response's variation that these slots explain beyond all the others."""
         if not (places := self.places(slots)):
             return 0.0
-        distance = self._distance(places)[1]
+        lengths = np.linalg.qr(self.scores.back[places].T, mode="r")
+        distance = solve_triangular(lengths, self.beta[places], trans="T")
         return float(distance @ distance / (self.centred_gram[-1, -1] or 1))
 
     def edf(self, slots: Sequence[int]) -> float:
@@ -246,10 +250,6 @@ class Fit:
         return len(places) - float(
             self.solver.penalty[places] @ np.sum(self.scores.whiten[places] ** 2, axis=1)
         )
-
-    def _distance(self, places: list[int]) -> tuple[np.ndarray, np.ndarray]:
-        basis, lengths = np.linalg.qr(self.scores.back[places].T)
-        return basis, solve_triangular(lengths, self.beta[places], trans="T")
 
     def places(self, slots: Iterable[int]) -> list[int]:
         """Where these slots stand among the kept ones; a dropped slot has no place."""

@@ -15,7 +15,7 @@ from reportgen.spec import Edit, Part, Term
 SIGNIFICANT = 0.01
 PANEL_ROWS = 3  # for each date
 MOST_CONFOUNDERS, CONFOUNDING_COLUMNS = 2, 10
-MOST_GROUPS, PAIR_GAIN = 3, 0.05
+MOST_GROUPS, PAIR_GAIN, HARMLESS = 3, 0.05, 0.02
 WIDEST = 24  # columns of a shape that is kept without a gain
 OWN_SEASONS = 24  # groups that may get a pattern of months each
 TREND_ROWS, DRIFTING_COLUMNS = 3, 6  # rows for each group, and the weightiest numbers that are tried
@@ -45,8 +45,13 @@ def allow_for_pairs(walk: Walk) -> None:
             trial, influence = group_trial(walk.bench, own.name)
             if trial.losses.size and labels.is_numbered_afresh(study, walk.bench.spec, own):
                 return walk.rebuild(trial, "structure")
-            if trial.p_value < SIGNIFICANT and (influence.overturns or trial.gain >= PAIR_GAIN):
-                return walk.rebuild(trial, "gain" if trial.gain >= PAIR_GAIN else "allowance")
+            if _is_real(trial) and (influence.overturns or trial.gain >= PAIR_GAIN):
+                return walk.rebuild(trial, "gain" if trial.gain >= PAIR_GAIN else "allowance", -HARMLESS)
+
+
+def _is_real(trial: Trial) -> bool:
+    """What truly belongs to a unit goes on in its unseen rows, so it costs the folds next to nothing."""
+    return trial.p_value < SIGNIFICANT and trial.gain > -HARMLESS
 
 
 def _group_reason(walk: Walk, trial: Trial, influence: Influence, rivals: int) -> Reason | None:
@@ -133,7 +138,7 @@ def allow_for_own_trends(walk: Walk) -> None:
     terms += [(Part(group, "shrunk"), part) for part in months if study.group_count <= OWN_SEASONS]
     for term in (term for term in terms if term not in bench.spec.terms):
         trial = bench.trial(Edit("interaction", (time, group), (term,)))
-        if trial.p_value < SIGNIFICANT and influence_of(bench, trial).overturns:
+        if _is_real(trial) and influence_of(bench, trial).overturns:
             walk.keep(trial, "allowance")
 
 
@@ -155,7 +160,11 @@ def allow_for_curves(walk: Walk, numbers: list[shapes.Number]) -> list[shapes.Nu
 
 def allow_for_products(walk: Walk) -> None:
     paired = [{part.column for part in term} for term in walk.bench.spec.terms]
-    sides = [side for side in pairs.sides_of(walk.bench, walk.free_columns()) if side.score is not None]
+    sides = [
+        side
+        for side in pairs.sides_of(walk.bench, walk.free_columns(), walk.number)
+        if side.score is not None
+    ]
     offered = [
         (a, b)
         for a, b in combinations(sides[:CONFOUNDING_COLUMNS], 2)

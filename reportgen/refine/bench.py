@@ -20,6 +20,7 @@ from reportgen.validate import Score
 
 LEVEL_FORGIVEN = 0.5  # share of a forward fold's average miss that is put down to luck
 BLANKS_MATTER = 0.01  # what the estimated cells make, as a share of the squared miss
+SAME_WEIGHTS = 0.04  # share of the loss that edits may remove before the working weights are renewed
 LONGEST_STEP = 8.0  # of a working residual; a row that the model thought impossible pulls no harder
 
 Groups = list[tuple[np.ndarray, float]]  # each row's level, and the ridge that shrinks the levels' effects
@@ -85,7 +86,7 @@ class Bench:
     def _linearize(self, linear: np.ndarray) -> None:
         """Set up the least-squares problem that improves on this linear predictor."""
         study, (centre, scale) = self.study, self.design.scaling
-        response, weights = self.family.working(study.actual, linear)
+        (response, weights), self._gained = self.family.working(study.actual, linear), 0.0
         if weights is not None:
             damping = np.maximum(np.abs(response - linear) / LONGEST_STEP, 1)
             response, weights = linear + (response - linear) / damping, weights * damping
@@ -214,7 +215,8 @@ class Bench:
             self.spans.pop(term, None)
         self.spec, self.spans = trial.edit.apply(self.spec), self.spans | change.spans
         self.raw, self.penalty = _widened(self.raw, change.raw), np.append(self.penalty, change.fit.penalty)
-        if self.family.is_linear:
+        self._gained += abs(trial.gain)
+        if self.family.is_linear or self._gained < SAME_WEIGHTS:
             self.x, self.fit = (
                 self.raw if is_shared else _widened(self.x, change.whitened),
                 change.fit.solved(),

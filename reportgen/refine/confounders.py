@@ -107,7 +107,8 @@ def _lines(bench: Bench, without: tuple[str, ...]) -> dict[int, str]:
 def _influence(
     bench: Bench, edit: Edit, beta: np.ndarray, variances: np.ndarray, missed: float, spare: int
 ) -> Influence:
-    lines = [*_lines(bench, edit.columns)]
+    sources = [name for own in bench.study.derived if own.name in edit.columns for name in own.sources]
+    lines = [*_lines(bench, (*edit.columns, *sources))]
     before, was = bench.fit.beta[-1, lines], np.diag(bench.fit.inverse[-1])[lines]
     after, now, noise = beta[lines], variances[lines], missed / max(spare, 1)
     was_clear = np.abs(before) > CLEAR_ERRORS * np.sqrt(was * bench.fit.missed / bench.spare)

@@ -1,5 +1,6 @@
 """The interactions worth trying, found by score tests of every pair against the residuals."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -7,12 +8,11 @@ import numpy as np
 from scipy import special
 
 from reportgen.refine.bench import Bench
-from reportgen.refine.shapes import VISIBLE, binned, standardized
+from reportgen.refine.shapes import VISIBLE, Number, standardized
 from reportgen.spec import Edit, Part, Term
 from reportgen.spec.terms import COMPARISONS
-from reportgen.spec.transforms import position_in_cycle, usual_range
+from reportgen.spec.transforms import position_in_cycle
 
-PAIR_BINS = 4
 PAIRED_COLUMNS = 30  # the weightiest, for curved interactions; plain products are screened among all columns
 PAIR_LEVELS = 24
 PAIRS_TRIED = 8
@@ -31,7 +31,7 @@ class Side:
     step: Part | None = None
 
 
-def sides_of(bench: Bench, columns: list[str]) -> list[Side]:
+def sides_of(bench: Bench, columns: list[str], number: Callable[[str], Number]) -> list[Side]:
     """The weightiest first."""
     importance, study, found = bench.importance(), bench.study, []
     mains = [term[0] for term in bench.spec.terms if len(term) == 1 and bench.spans.get(term)]
@@ -54,16 +54,14 @@ def sides_of(bench: Bench, columns: list[str]) -> list[Side]:
             found.append(Side(line, Part(name), values, score, len(variable.levels) - (score is not None)))
         elif parts and variable.kind == "number":
             line = next((p for p in parts if p.function in ("", "log", "clip")), Part(name, "clip"))
-            bins = binned(values, PAIR_BINS)
-            is_flag = bins.max() < 2 and len(np.unique(values)) <= 2
-            score = standardized(values.clip(*usual_range(values)))
+            own = number(name)
             found.append(
                 Side(
                     line,
-                    line if is_flag else Part(name, "spline"),
-                    bins,
-                    score,
-                    1 if is_flag else 6,
+                    line if own.is_flag else Part(name, "spline"),
+                    own.quarters,
+                    own.score,
+                    1 if own.is_flag else 6,
                     next((p for p in parts if p.function in COMPARISONS), None),
                 )
             )

@@ -46,7 +46,7 @@ def refine(whole: Study, spec: ModelSpec, scope: Scope) -> Refinement:
 def _on_the_better_scale(
     study: Study, spec: ModelSpec, scope: Scope, settled: list[Edit], own: Search, scale: Edit
 ) -> Refinement:
-    other = _begun(study, scale.apply(spec), scope, settled)
+    other = _begun(study, scale.apply(spec), scope, settled, own)
     is_beaten = _cost(study, own.so_far()) - _cost(study, other.so_far()) > FAR_AHEAD
     same, changed = own.so_far() if is_beaten else own.finish(), other.finish()
     is_better = _cost(study, changed) < _cost(study, same)
@@ -55,7 +55,7 @@ def _on_the_better_scale(
         scale = Edit("scale", family="poisson")
         same, changed = (
             own.finish() if is_beaten else same,
-            _begun(study, scale.apply(spec), scope, settled).finish(),
+            _begun(study, scale.apply(spec), scope, settled, own).finish(),
         )
         is_better = _cost(study, changed) < _cost(study, same)
     gain = 1 - (changed.score.rmse / (same.score.rmse or 1)) ** 2
@@ -80,8 +80,10 @@ def _settled_by_the_table(whole: Study, spec: ModelSpec, scope: Scope) -> list[E
     return edits + [Edit("group", (name,)) for name in groups]
 
 
-def _begun(study: Study, spec: ModelSpec, scope: Scope, settled: list[Edit]) -> Search:
-    search = Search(study, spec, scope)
+def _begun(
+    study: Study, spec: ModelSpec, scope: Scope, settled: list[Edit], like: Search | None = None
+) -> Search:
+    search = Search(study, spec, scope, like)
     search.add_structure(settled)
     search.add_shapes()
     return search

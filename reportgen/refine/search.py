@@ -28,7 +28,7 @@ class Search(Walk):
         """Each number once, the one whose residuals bend most first."""
         if len(self.study) < CONFOUNDER_ROWS or self.bench.is_exact:
             return
-        numbers = [shapes.Number.of(self.bench, name) for name in self.numbers()]
+        numbers = [*map(self.number, self.numbers())]
         if is_first and not self.scope.polynomial:
             numbers = allowances.allow_for_curves(self, numbers)
         if len(self.study) < SHAPE_ROWS:
@@ -66,7 +66,7 @@ class Search(Walk):
         return self.so_far()
 
     def _interactions(self) -> None:
-        sides, tried = pairs.sides_of(self.bench, self.free_columns()), set[frozenset[Part]]()
+        sides, tried = pairs.sides_of(self.bench, self.free_columns(), self.number), set[frozenset[Part]]()
         rivals, needed, kept = len(sides) * (len(sides) - 1) // 2, self.lenience * INTERACTION_GAIN, 0
         for _ in range(PAIR_ROUNDS if rivals else 0):
             offered = pairs.interactions(self.bench, sides, tried, self.scope.polynomial)

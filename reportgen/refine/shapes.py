@@ -14,7 +14,7 @@ from reportgen.spec.variables import YEARS
 from reportgen.study.kinds import DENSE_LEVELS, is_constant_within
 from reportgen.study.periods import unit_named
 
-BINS = 12
+BINS, PAIR_BINS = 12, 4
 ROWS_PER_LEVEL = 10
 SIDE_ROWS = 10  # on each side of a threshold
 AS_GOOD = 3.0  # a threshold whose chi-square is this much lower than the best one's fits as well
@@ -70,21 +70,23 @@ class Number:
 
     name: str
     bins: np.ndarray
+    quarters: np.ndarray  # coarser bins, for pairs
+    score: np.ndarray  # standardized, without its extremes
     bend: np.ndarray  # its square, less what its line explains
     has_extremes: bool
+    is_flag: bool
 
     @classmethod
     def of(cls, bench: Bench, name: str) -> "Number":
         values = bench.column(name)
-        low, high = usual_range(values)
+        ordered = np.sort(values)
+        low, high = usual_range(ordered)
         z = standardized(values.clip(low, high))
+        fine = 2 * BINS if bench.study.columns.variable(name).whole else BINS
+        bins, quarters = (np.searchsorted(_edges(ordered, count), values) for count in (fine, PAIR_BINS))
         bend = standardized(z**2 - z * (z @ z**2) / len(z))
-        return cls(
-            name,
-            binned(values, 2 * BINS if bench.study.columns.variable(name).whole else BINS),
-            bend,
-            bool(values.min() < low or values.max() > high),
-        )
+        is_flag = bool(np.count_nonzero(np.diff(ordered)) < 2)
+        return cls(name, bins, quarters, z, bend, bool(ordered[0] < low or ordered[-1] > high), is_flag)
 
     def p_value(self, residuals: np.ndarray) -> float:
         """That the residuals are level along the column."""
@@ -100,14 +102,13 @@ class Number:
         return float(min(special.chdtrc(max(df, 1), stepped), special.chdtrc(1, bent)))
 
 
-def binned(values: np.ndarray, count: int) -> np.ndarray:
-    """Codes from 0: one for each value if they are few, else for stretches with about equally many rows."""
-    ordered = np.sort(values)
+def _edges(ordered: np.ndarray, count: int) -> np.ndarray:
+    """Of a bin for each value if they are few, else of stretches with about equally many rows."""
     edges = ordered[np.flatnonzero(np.diff(ordered))]
     if len(edges) >= count:
         edges = np.unique(ordered[np.arange(1, count) * len(ordered) // count])
         edges = edges[edges < ordered[-1]] if edges[0] < ordered[-1] else ordered[ordered < ordered[-1]][-1:]
-    return np.searchsorted(edges, values)
+    return edges
 
 
 def alternatives(bench: Bench, number: Number, only_extremes: bool) -> list[Edit]:

@@ -8,6 +8,7 @@ import numpy as np
 from reportgen.errors import ReportgenError
 from reportgen.refine.bench import Bench, Trial
 from reportgen.refine.history import Reason, Refinement, Step
+from reportgen.refine.shapes import Number
 from reportgen.spec import ModelSpec
 from reportgen.study import Study
 
@@ -36,7 +37,8 @@ class Scope:
 
 
 class Walk:
-    def __init__(self, study: Study, spec: ModelSpec, scope: Scope) -> None:
+    def __init__(self, study: Study, spec: ModelSpec, scope: Scope, like: "Walk | None" = None) -> None:
+        """It shares what the walk that it is `like` has seen of the same columns."""
         if (
             not study.split.folds
             or len(study) < len(spec.terms) + FEWEST_SPARE_ROWS
@@ -44,6 +46,7 @@ class Walk:
         ):
             raise ReportgenError("The training rows are too few to search.")
         self.study, self.scope, self.bench, self.steps = study, scope, Bench(study, spec), list[Step]()
+        self._numbers: dict[str, Number] = like._numbers if like else {}
         if self.bench.spare < FEWEST_SPARE_ROWS:
             raise ReportgenError("The training rows are too few to search.")
         self.start, self.lenience = self.bench.score(), YES_OR_NO if spec.family == "binomial" else 1.0
@@ -104,25 +107,30 @@ class Walk:
         self.bench.accept(trial)
         self.steps.append(self.step(trial, reason, needed))
 
-    def rebuild(self, trial: Trial, reason: Reason | None) -> None:
+    def rebuild(self, trial: Trial, reason: Reason | None, least_gain: float = -np.inf) -> None:
+        """An edit that a trial can only estimate, since the whole model must be fitted again for it."""
         before = self.bench
         try:
-            self.bench = (
-                Bench(self.study, trial.edit.apply(before.spec)) if trial.edit.kind == "group" else before
-            )
+            after = Bench(self.study, trial.edit.apply(before.spec)) if trial.edit.kind == "group" else before
         except ReportgenError:
             if reason == "structure":
                 raise
             self.steps.append(self.step(trial, None))
             return
-        gain = 1 - self.bench.losses.sum() / (before.losses.sum() or 1)
-        self.steps.append(self.step(replace(trial, gain=float(gain)), reason))
+        gain = float(1 - after.losses.sum() / (before.losses.sum() or 1))
+        self.bench, reason = (after, reason) if gain >= least_gain else (before, None)
+        self.steps.append(self.step(replace(trial, gain=gain), reason))
 
     def step(self, trial: Trial, reason: Reason | None, needed: float = 0.0) -> Step:
         needed = needed and max(needed, 6 / len(self.study))  # about what the evidence asks for
         return Step(
             trial.edit, trial.gain, reason, self.bench.score() if reason else None, trial.p_value, needed
         )
+
+    def number(self, name: str) -> Number:
+        if name not in self._numbers or name in self.bench.design.recipe.estimated:
+            self._numbers[name] = Number.of(self.bench, name)
+        return self._numbers[name]
 
     def numbers(self) -> list[str]:
         """The free columns that can take a shape."""

@@ -65,7 +65,7 @@ class ModelSpec:
         def written(term: Term) -> str:
             return ":".join(part.spell(name if part.is_plain else quoted) for part in term)
 
-        given = dot.terms if dot else ()
+        given, own = dict.fromkeys(dot.terms if dot else ()), set(self.terms)
         replaced = replaced_columns(self.terms) | set(self.absorbed)
         added = [
             written(term)
@@ -73,7 +73,7 @@ class ModelSpec:
             if term not in given or term[0].column in replaced or written(term) != spell(term, quoted)
         ]
         added += [f"absorb({quoted(column)})" for column in self.absorbed]
-        removed = [spell(t, quoted) for t in given if t not in self.terms and t[0].column not in replaced]
+        removed = [spell(t, quoted) for t in given if t not in own and t[0].column not in replaced]
         right = " + ".join(["."] * bool(dot) + added) or "1"
         target = Part(self.target, self.scale).spell(quoted)
         return " - ".join([f"{target} ~ {right}", *removed, *["1"] * (not self.intercept)])

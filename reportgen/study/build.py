@@ -34,13 +34,16 @@ from reportgen.study.units import ALIKE, each_period, pairs_of_labels, rows_alik
 from reportgen.table import Table
 
 
-def make_study(table: Table, settings: Settings, as_typed: bool = False) -> Study:
-    """With `as_typed`, even a column of years and zeros is one plain slope."""
-    study = _of_held_rows(table, settings, as_typed)
+def make_study(table: Table, settings: Settings, as_typed: bool = False, like: Study | None = None) -> Study:
+    """With `as_typed`, even a column of years and zeros is one plain slope.
+
+    What a study of the same table has learned of its columns is kept, if the rows are the same.
+    """
+    study = _of_held_rows(table, settings, as_typed, like)
     return streamed(study, table.partitions, settings) if table.partitions else study
 
 
-def _of_held_rows(table: Table, settings: Settings, as_typed: bool) -> Study:
+def _of_held_rows(table: Table, settings: Settings, as_typed: bool, like: Study | None) -> Study:
     target = target_of(table, settings)
     table, derived, time = _with_derived_columns(table, settings, target.column)
     formula = parse_formula(settings.formula, table) if settings.formula else Formula()
@@ -85,6 +88,8 @@ def _of_held_rows(table: Table, settings: Settings, as_typed: bool) -> Study:
     for name in references.keys() & set(numbers):
         raise ReportgenError(f"{name!r} is a number, so it has no reference level. List it in --categorical.")
     columns = Columns(table, positions, frozenset(shaped), references)
+    if like and not like.stream and np.array_equal(like.columns.positions, positions):
+        columns = columns.knowing(like.columns)
     if len(positions) > LONG:  # numpy lets other threads run
         with ThreadPoolExecutor(2) as threads:
             list(threads.map(columns.variable, spec.columns, map(spec.view, spec.columns)))

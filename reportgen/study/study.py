@@ -48,6 +48,14 @@ class Columns:
             self._values[name, view] = self.variable(name, view).read(self.table.frame[name])
         return self._values[name, view]
 
+    def knowing(self, other: "Columns") -> "Columns":
+        is_alike = (other.as_typed, other.references) == (self.as_typed, self.references)
+        return (
+            replace(self, _variables=dict(other._variables), _values=dict(other._values))
+            if is_alike
+            else self
+        )
+
     def with_reference(self, variable: Variable) -> Variable:
         if variable.name not in self.references or not variable.levels:
             return variable
