@@ -60,7 +60,6 @@ def become_helper(*modules: str) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_end_with_parent, daemon=True).start()
     gc.disable()
-    keep_freed_memory()
     defer_numpy_tools()
     for module in modules:
         import_module(module)

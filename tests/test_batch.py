@@ -285,3 +285,24 @@ def test_dask_survives_a_killed_worker_and_matches_a_serial_run(cluster, tmp_pat
         "in/0.csv", "y", out="one", format="json", scheduler=client.scheduler.address
     )
     assert by_address.error.isna().all()
+
+
+def test_a_worker_that_has_grown_is_replaced_without_a_word(tmp_path):
+    write(tmp_path, ["a.csv", "b.csv", "c.csv"])
+    script = """
+import time
+import reportgen
+from reportgen.batch import runners
+
+def grow_and_run(job):
+    from joblib.externals.loky import process_executor as loky
+    from reportgen.batch.worker import run_job
+    loky._MEMORY_LEAK_CHECK_DELAY = -1
+    loky._get_memory_usage = lambda pid, force_gc=False: time.sleep(0.1) or time.time() * 1e12
+    return run_job(job)
+
+runners.run_job = grow_and_run
+print(reportgen.analyze_many("*.csv", "y", format="json", jobs=1)["error"].isna().sum())
+"""
+    done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)
+    assert (done.stdout, done.stderr) == ("3\n", "")

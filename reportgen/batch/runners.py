@@ -34,7 +34,9 @@ def _run_on_processes(jobs: Iterator[Job], processes: int) -> Results:
     """Each process is a pool of its own, so that its death takes only its own table with it."""
     running: dict[Any, tuple[Job, ProcessPoolExecutor]] = {}
     lost_pdfs: set[str] = set()
-    with ExitStack() as pools:
+    with warnings.catch_warnings(), ExitStack() as pools:
+        # loky replaces a worker that a large table has left large. No job is lost, so that is no news.
+        warnings.filterwarnings("ignore", "A worker stopped while some jobs were given")
 
         def stop(pool: ProcessPoolExecutor) -> None:
             # loky crashes if it is stopped between taking a job and handing it to its worker.
