@@ -24,6 +24,8 @@ from inputs import COMMAND, orders, run, write_csv
 
 import reportgen
 from reportgen.results.command import flag
+from reportgen.settings import Settings
+from reportgen.table import load_table
 
 ROWS, GROWTH = 10_000, 10
 PAGES = ("html", "pdf")
@@ -99,7 +101,7 @@ def repeated(source: Path, times: int, stem: Path) -> Path:
     if times == 1:
         (path := stem.with_suffix(source.suffix)).write_bytes(source.read_bytes())
         return path
-    return write_csv(pd.concat([reportgen.read_table(source)] * times), stem.with_suffix(".csv"))
+    return write_csv(pd.concat([load_table(source, Settings()).frame] * times), stem.with_suffix(".csv"))
 
 
 REPORTS = [
