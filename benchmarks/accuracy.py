@@ -3,7 +3,8 @@
 python benchmarks/accuracy.py [TABLES [SEED]]
 
 Tables are drawn at random, and so is each one's target among its measured numbers. A quarter of the rows is
-held out. InterpretML's Explainable Boosting Machine takes part if `interpret-core` is installed.
+held out. InterpretML's Explainable Boosting Machine takes part on the shorter ones, if `interpret-core`
+is installed.
 """
 
 import sys
@@ -28,6 +29,7 @@ CPS1988 Carseats Credit Default HMDA OJ Sacramento Wage attrition bdims car_pric
 lending_club mlc_churn penguins quakes
 """
 ROWS, COLUMNS, MOST_ROWS = (300, 100_000), (5, 40), 8_000
+EBM_ROWS = 2_500  # it takes minutes on a longer table
 VALUES = 30  # a number with fewer is more often a code or a rating
 # Boosting's R² below which there is nothing to learn, and above which the target is a formula of its columns.
 LEARNABLE = 0.1, 0.98
@@ -84,7 +86,7 @@ def scores(name: str, table: pd.DataFrame, target: str) -> dict[str, float] | No
     own = rmse(rows.prediction.fillna(train[target].mean()))
     found = {"boosting": own / boosting, "seconds": seconds}
     found["holds"] = test[target].between(rows.prediction_low, rows.prediction_high).mean()
-    if find_spec("interpret"):
+    if find_spec("interpret") and len(table) <= EBM_ROWS:
         from interpret.glassbox import ExplainableBoostingRegressor
 
         learner = ExplainableBoostingRegressor(n_jobs=1, outer_bags=4, max_rounds=3_000, random_state=0)
