@@ -63,7 +63,9 @@ def _vanished(evidence: Evidence, lost: np.ndarray) -> list[dict]:
     study = evidence.study
     found: list[dict] = []
     for name, column in study.table.columns.items():
-        is_label = column.kind in ("text", "boolean") or name in study.start.categorical
+        is_label = name not in study.in_reserve and (
+            column.kind in ("text", "boolean") or name in study.start.categorical
+        )
         if not is_label or column.is_personal or study.roles[name].reason in ("excluded", "id"):
             continue
         codes, levels = as_levels(study.table.frame[name])

@@ -35,7 +35,8 @@ def exact(evidence: Evidence) -> list[Finding]:
         }
         findings.append(Finding("collinearity.exact", "note", columns, facts=facts, cause="exact"))
     for name, role in evidence.study.roles.items():
-        if role.reason == "repeats":  # refinement has left it out before the fit
+        # Refinement has left it out before the fit.
+        if role.reason == "repeats" and name not in evidence.study.in_reserve:
             facts = {"dropped": name, "dropped_terms": [name], "kept": list(role.others), "partly": False}
             findings.append(Finding("collinearity.exact", "note", [name, *role.others], [], facts, "exact"))
     return or_passed("collinearity.exact", findings)

@@ -83,7 +83,7 @@ def inspect(table: TABLE, *, options: Options) -> None:
         from reportgen.study import make_study
 
         study = make_study(replace(read, partitions=None), settings)
-        show_roles({name: role for name, role in study.roles.items() if name != study.each_period})
+        show_roles({name: role for name, role in study.roles.items() if name not in study.in_reserve})
 
 
 @app.command(

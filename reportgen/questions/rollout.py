@@ -112,7 +112,11 @@ def _says_after(name: str, cells: pd.Series) -> bool:
 def _groupings(study: Study) -> list[str]:
     """The study's own group first, then other labels from the finest, then flags."""
     flags = [name for name in study.table.columns if _as_flag(study.cells(name)) is not None]
-    texts = [name for name, column in study.table.columns.items() if column.kind == "text"]
+    texts = [
+        name
+        for name, column in study.table.columns.items()
+        if column.kind == "text" and name not in study.in_reserve
+    ]
     counts = {name: study.cells(name).nunique() for name in (*study.repeating, *texts, *flags)}
     names = dict.fromkeys([study.group, *sorted(counts, key=lambda name: -counts[name])])
     return [name for name in names if name and name not in (study.focus, study.target.name)]

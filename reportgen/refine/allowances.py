@@ -137,7 +137,8 @@ def allow_for_own_trends(walk: Walk) -> None:
     ]
     terms += [(Part(group, "shrunk"), part) for part in months if study.group_count <= OWN_SEASONS]
     for term in (term for term in terms if term not in bench.spec.terms):
-        trial = bench.trial(Edit("interaction", (time, group), (term,)))
+        shared = [own for own in [term[1:]] if own not in bench.spec.terms and own[0].function == "season"]
+        trial = bench.trial(Edit("interaction", (time, group), (*shared, term)))
         if _is_real(trial) and influence_of(bench, trial).overturns:
             walk.keep(trial, "allowance")
 

@@ -29,7 +29,6 @@ def data_record(fit: Fit, refinement: Refinement | None) -> DataRecord:
         if refinement
         else set()
     )
-    unused = {own.name for own in study.derived if own.kind in ("period", "case", "pair")}
     return DataRecord(
         **source_record(table),
         where=table.source.where,
@@ -47,7 +46,7 @@ def data_record(fit: Fit, refinement: Refinement | None) -> DataRecord:
         columns=[
             _column(fit, column, _final_role(fit, name, name in tried))
             for name, column in table.columns.items()
-            if name not in unused or name in (*fit.spec.columns, study.group)
+            if name not in study.in_reserve or name in fit.spec.columns
         ],
     )
 

@@ -131,6 +131,11 @@ class Study:
     def each_period(self) -> str | None:
         return next((own.name for own in self.derived if own.kind == "period"), None)
 
+    @cached_property
+    def in_reserve(self) -> set[str]:
+        """Columns that were only made in case the search needs them. No one hears of them unless it does."""
+        return {own.name for own in self.derived if own.kind in ("period", "case", "pair")} - {self.group}
+
     def values(self, name: str, view: View = "own") -> np.ndarray:
         """A column's numbers or level codes on the study's rows, with its blanks."""
         values = self.columns.values(name, view)

@@ -222,3 +222,10 @@ def test_a_noisier_segment_gets_wider_ranges(tmp_path):
         .between(0.92, 0.975)
         .all()
     )
+
+
+def test_a_pair_that_the_search_has_no_use_for_is_never_mentioned():
+    table = patients_numbered_in_each_clinic(rng := np.random.default_rng(0))
+    assert "clinic and patient" in reportgen.analyze(table, "y").to_html()
+    report = reportgen.analyze(table.assign(y=table.x + rng.normal(size=len(table))), "y")
+    assert "clinic and patient" not in str(report.to_dict())

@@ -99,7 +99,8 @@ class DriverCharts(Captions):
         if len(names) == 1 and not (is_numeric and drivers[0]["profiles"]):
             points = self.report["summary"]["leading"]
             return self.of(points[0], drivers[0]) if points else None
-        if not is_numeric or len(names) > 2 or self.report["data"]["exposure"]:
+        has_season = any(effect["cycle"] for driver in drivers for effect in driver["effects"])
+        if not is_numeric or len(names) > 2 or has_season or self.report["data"]["exposure"]:
             return None
         if len(names) == 2:
             plane = Surface(*self.data.plane(*names), self.axis(self.target))
