@@ -164,10 +164,11 @@ class _Body:
 
     def _regular_blocks(self) -> Iterator[Block]:
         names = list(map(str, range(self.width)))
+        size = BLOCK_BYTES * min(1 + self.width // 50, 8)  # every column of every block has a fixed cost
         reader = pyarrow.csv.open_csv(
             self.file.open_in_arrow(),
             pyarrow.csv.ReadOptions(
-                column_names=names, skip_rows_after_names=self.skip, block_size=BLOCK_BYTES, use_threads=False
+                column_names=names, skip_rows_after_names=self.skip, block_size=size, use_threads=False
             ),
             pyarrow.csv.ParseOptions(
                 delimiter=self.dialect.separator,
