@@ -176,7 +176,7 @@ def _with_derived_columns(
     excluded = {table.match(part) for entry in settings.exclude for part in (entry, *entry.split(","))}
     others = [name for name in table.columns if name not in {*spared, *excluded, time}]
     hidden = hidden_in_cells(table, others) + gaps_between_dates(table, others, time)
-    hidden += [] if table.partitions else pairs_of_labels(table, others)
+    hidden += [] if table.partitions else pairs_of_labels(table, others, time)
     if settings.group == ALIKE or (settings.refines and not (time or settings.group or table.partitions)):
         hidden += rows_alike(table, others)
     periods = each_period(table, time)

@@ -8,7 +8,13 @@ import pandas as pd
 
 from reportgen.spec.variables import glance, level_codes
 from reportgen.study.derived import Derived
-from reportgen.study.kinds import DENSE_LEVELS, is_named_as_code, is_named_as_unit, reason_to_leave_out
+from reportgen.study.kinds import (
+    DENSE_LEVELS,
+    is_constant_within,
+    is_named_as_code,
+    is_named_as_unit,
+    reason_to_leave_out,
+)
 from reportgen.table import Table
 
 FEWEST_UNITS = 8
@@ -34,7 +40,7 @@ def each_period(table: Table, time: str | None) -> list[Derived]:
     return [Derived(name, "period", (time,), ("day",))] * bool(by_day)
 
 
-def pairs_of_labels(table: Table, names: Sequence[str]) -> list[Derived]:
+def pairs_of_labels(table: Table, names: Sequence[str], time: str | None) -> list[Derived]:
     """A product in a store, or a patient whose number starts again in each centre."""
     frame = table.frame
     if len(frame) > LONGEST:
@@ -45,6 +51,9 @@ def pairs_of_labels(table: Table, names: Sequence[str]) -> list[Derived]:
         for n in names
         if kinds[n] == "text" or (kinds[n] == "number" and (is_named_as_code(n) or _is_unit(n)))
     ]
+    if time and any(map(_is_unit, labels)):  # a month or a holiday belongs to the calendar, and names no unit
+        dates = level_codes(frame[time])[0]
+        labels = [n for n in labels if _is_unit(n) or not is_constant_within(level_codes(frame[n])[0], dates)]
     units, found = [name for name in labels if _is_unit(name)], list[Derived]()
     for outer, inner in combinations([*units, *(name for name in labels if name not in units)], 2):
         if outer not in units or len(found) == MOST_PAIRS:

@@ -110,7 +110,6 @@ def trends_of_their_own(rng):
         decimal_years,
         paydays,
         office_hours,
-        month_ends,
         some_dates_blank,
         patients_numbered_in_each_clinic,
         seasons_of_their_own,
@@ -131,6 +130,10 @@ def test_the_effect_is_true_and_the_model_is_told_typed_and_saved(make, tmp_path
 @pytest.mark.parametrize(("lang", "words"), [("en", "of every 7"), ("zh", "每7期中的第")])
 def test_a_counted_season_is_told_by_its_place(lang, words):
     assert words in reportgen.analyze(numbered_days(np.random.default_rng(0)), "y", lang=lang).to_html()
+
+
+def test_months_of_any_length_share_their_last_day():
+    assert "last day of the month" in reportgen.analyze(month_ends(np.random.default_rng(0)), "y").to_html()
 
 
 def test_a_number_has_no_calendar_season():
