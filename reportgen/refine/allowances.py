@@ -37,16 +37,18 @@ def allow_for_groups(walk: Walk) -> None:
 def allow_for_pairs(walk: Walk) -> None:
     """Only a plain need earns a level for each pair of two labels, which no reader takes in."""
     study = walk.study
-    for own in (
-        own for own in study.derived if own.kind == "pair" and own.name not in walk.bench.spec.columns
-    ):
-        reasons = {study.roles[name].reason for name in (own.name, *own.sources)}
-        if walk.scope.frozen.isdisjoint(own.sources) and reasons.isdisjoint({"excluded", "not_listed"}):
-            trial, influence = group_trial(walk.bench, own.name)
-            if trial.losses.size and labels.is_numbered_afresh(study, walk.bench.spec, own):
-                return walk.rebuild(trial, "structure")
-            if _is_real(trial) and (influence.overturns or trial.gain >= PAIR_GAIN):
-                return walk.rebuild(trial, "gain" if trial.gain >= PAIR_GAIN else "allowance", -HARMLESS)
+    for pair in (own for own in study.derived if own.kind == "pair"):
+        reasons = {study.roles[name].reason for name in (pair.name, *pair.sources)}
+        is_spared = reasons & {"excluded", "not_listed"} or walk.scope.frozen.intersection(pair.sources)
+        if is_spared or pair.name in walk.bench.spec.columns:
+            continue
+        trial, influence = group_trial(walk.bench, pair.name)
+        if trial.losses.size and labels.is_numbered_afresh(study, walk.bench.spec, pair):
+            walk.rebuild(trial, "structure")
+        elif _is_real(trial) and (influence.overturns or trial.gain >= PAIR_GAIN):
+            walk.rebuild(trial, "gain" if trial.gain >= PAIR_GAIN else "allowance", -HARMLESS)
+        if pair.name in walk.bench.spec.columns:
+            return
 
 
 def _is_real(trial: Trial) -> bool:
