@@ -1,6 +1,8 @@
 """Run the stages in order: leak search, refinement, fit, checks, and other models."""
 
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
@@ -114,9 +116,9 @@ def _examine(evidence: Evidence, refinement: Refinement | None, start: ModelSpec
             asked = replace(settings, model=other)
             spec = _start(study, asked).without(evidence.suspects)
             reshaped[other] = found.spec if (found := _search(study, spec, asked, evidence.leaks)) else spec
-    comparison = compare(
-        evidence.honest, straight.without(evidence.suspects), reshaped, evidence.suspects, name == "best"
-    )
+    lines = straight.without(evidence.suspects)
+    with _refitting_meanwhile(evidence):
+        comparison = compare(evidence.honest, lines, reshaped, evidence.suspects, name == "best")
     if name == "best":
         name = comparison.best.name if comparison and comparison.best.name != "plain" else "ols"
         if name in RESHAPING:
@@ -125,6 +127,20 @@ def _examine(evidence: Evidence, refinement: Refinement | None, start: ModelSpec
             )
     chosen = choose(name, evidence.fit, evidence.accuracy, straight, settings)
     return Analysis(evidence, refinement, worst_first(run_checks(evidence)), comparison, chosen)
+
+
+@contextmanager
+def _refitting_meanwhile(evidence: Evidence) -> Iterator[None]:
+    """A second thread finds the drivers while this one refits. The checks will ask for both."""
+    if evidence.fit.design.is_large and not (
+        evidence.study.stream or evidence.fit.is_exact or evidence.has_proven_leak
+    ):
+        with ThreadPoolExecutor(1) as thread:
+            drivers = thread.submit(lambda: evidence.drivers)
+            yield
+            _ = evidence.without_pulling, drivers.result()
+    else:
+        yield
 
 
 def _start(study: Study, settings: Settings) -> ModelSpec:

@@ -45,7 +45,7 @@ def profile(effects: Effects, column: str, partner: tuple[float | str, Move] | N
         )
     trend = (
         [term for term in terms if all(p.function != "season" for p in term)]
-        if variable.kind == "date"
+        if column == effects.study.time or variable.kind == "date"
         else None
     )
     given, average = (

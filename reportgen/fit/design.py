@@ -17,6 +17,7 @@ from reportgen.study import Study
 T = TypeVar("T")
 Start = FittedModel | np.ndarray | None  # a model to improve on, or each row's linear predictor
 BLOCK_CELLS = 400_000  # a block of this size stays in the processor's cache
+LARGE_CELLS = 1_000_000
 SCALING_ROWS = 2_000
 # How far a guarded model's prediction may pass the highest value seen; a trend needs room to grow.
 HEADROOM, HEADROOM_WITH_TIME = 1.1, 3.0
@@ -58,6 +59,11 @@ class Design:
     def family(self) -> Family:
         return family_of(self.spec)
 
+    @property
+    def is_large(self) -> bool:
+        """Whether a second thread pays."""
+        return len(self) > LONG or len(self) * len(self.recipe.slots) > LARGE_CELLS
+
     def column(self, name: str) -> np.ndarray:
         """A predictor's numbers, with its blanks filled, or its level codes."""
         return self.values[name] if self.study.has_all_rows else self.values[name][self.positions]
@@ -76,15 +82,15 @@ class Design:
     def blocks(self, rows: np.ndarray | None = None) -> Iterator[Block]:
         """Those rows or all, a few thousand at a time."""
         width = len(self.recipe.slots)
-        size = max(BLOCK_CELLS // width, 8 * width)
+        size = max(BLOCK_CELLS // width, 4 * width)
         rows = np.arange(len(self)) if rows is None else rows
         for own in np.split(rows, range(size, len(rows), size)):
             yield self.block(own[np.argsort(self.study.split.parts[own], kind="stable")])
 
     def each(self, make: Callable[[Block], T]) -> Iterator[tuple[Block, T]]:
-        """Every block, with what is made of it. In a long table a second thread makes the next meanwhile."""
+        """Every block, with what is made of it. In a large table a second thread makes the next meanwhile."""
         made = ((block, make(block)) for block in self.blocks())
-        return ahead(made) if len(self) > LONG and not self.study.stream else made
+        return ahead(made) if self.is_large and not self.study.stream else made
 
     def total(
         self, work: Callable[["Design"], T], merge: Callable[[T, T], T], reads: Sequence[str] = ()

@@ -93,7 +93,7 @@ def solve_design(design: Design, tolerance: float | None = None, near: Fit | Non
         tolerance = NEARLY if design.penalized or design.spec.absorbed else SETTLED
         tolerance = max(tolerance, SETTLED_FOR_EACH_ROW * study.size * (study.size > MANY_ROWS))
     now, ranges = _step(design, start, None, separated), _ranges(design)
-    length = np.inf
+    length = 0.0 if isinstance(start, np.ndarray) else np.inf  # a fit that it is near has come close already
     for _ in range(MOST_ITERATIONS):
         before, now = now, _step(design, now.model, now, now.separated, is_settled=length < CLOSE)
         kept, step = now.solver.kept, now.beta - before.beta

@@ -133,7 +133,7 @@ class Poisson(Generalized):
     is_multiplicative = True
 
     def start(self, actual: np.ndarray) -> np.ndarray:
-        return (actual + (actual.mean() or 1)) / 2
+        return actual + (actual.mean() or 1) / 10
 
     def link(self, mean: np.ndarray) -> np.ndarray:
         return np.log(mean)

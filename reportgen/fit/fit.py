@@ -147,8 +147,14 @@ class Fit:
         return scaled[:, touched] @ onto[touched] if 4 * len(touched) < len(onto) else scaled @ onto
 
     @cached_property
-    def _weighted_backs(self) -> list[np.ndarray]:
-        return [self.scores.back @ covariance.matrix for covariance in self.covariances.chosen.values()]
+    def _backs(self) -> np.ndarray:
+        return self._backs_for(self.covariances.chosen.values())
+
+    def _backs_for(self, covariances: Iterable[Covariance]) -> np.ndarray:
+        """(kept, maps × kept): the map to the basis, and it times each covariance and the shrinkage."""
+        back, shrinkage = self.scores.back, self.scores.shrinkage
+        further = [] if shrinkage is None else [self.scores.variance * shrinkage]
+        return np.hstack([back, *(back @ own for own in (*(c.matrix for c in covariances), *further))])
 
     def estimates(
         self,
@@ -163,21 +169,20 @@ class Fit:
         """
         covariances = [covariance] if covariance else list(self.covariances.chosen.values())
         values = gradients @ self.model.coefficients if values is None else np.array(values, dtype=float)
-        directions, unit = self.directions(gradients), self.design.scaling[1][-1]
+        carried = self._carried(gradients, self._backs_for([covariance]) if covariance else self._backs)
+        carried, unit = (
+            carried.reshape(len(gradients), carried.shape[1] // len(self.kept), len(self.kept)),
+            self.design.scaling[1][-1],
+        )
+        directions = carried[:, 0]
         sizes = np.abs(directions).max(axis=1, initial=1e-300)  # keeps the squares of extreme units finite
         directions = directions / sizes[:, None]
         if self.is_exact:  # what the arithmetic's rounding could have made is no effect
             rounding = 10 * max(self.residual_sd, self._rounding) * self.study.size**0.5
             values[np.abs(values) <= rounding * sizes * np.linalg.norm(directions, axis=1)] = 0
-        backs = [self.scores.back @ covariance.matrix] if covariance else self._weighted_backs
-        variances = np.array(
-            [
-                np.einsum("ij,ij->i", self._carried(gradients, own) / sizes[:, None], directions)
-                for own in backs
-            ]
-        )
-        if (shrinkage := self.scores.shrinkage) is not None:  # the bias that the penalties may have caused
-            variances += self.scores.variance * np.einsum("ij,ij->i", directions @ shrinkage, directions)
+        variances = np.einsum("ikj,ij->ki", carried[:, 1:] / sizes[:, None, None], directions)
+        # Beyond the covariances comes the bias that the penalties may have caused.
+        variances = variances[: len(covariances)] + variances[len(covariances) :].sum(axis=0)
         errors = np.hypot(np.sqrt(np.abs(variances)) * (sizes * unit), further_error)
         dfs = np.array([c.df for c in covariances], dtype=float)
         critical = special.stdtrit(dfs, 1 - CLEAR / 2)
@@ -205,7 +210,10 @@ class Fit:
         bias = (basis.T @ self.scores.whiten[others > 0].T) * np.sqrt(
             self.scores.variance * others[others > 0]
         )
-        along = [solve_triangular(lengths, own[places] @ basis, trans="T") for own in self._weighted_backs]
+        backs = self._backs[places].reshape(len(places), -1, len(self.kept))[
+            :, 1 : 1 + len(self.covariances.chosen)
+        ]
+        along = [solve_triangular(lengths, own @ basis, trans="T") for own in backs.transpose(1, 0, 2)]
         distance = solve_triangular(lengths, self.beta[places], trans="T")
         return self._least_rare([own + bias @ bias.T for own in along], distance)
 

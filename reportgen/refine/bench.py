@@ -225,7 +225,8 @@ class Bench:
             return
         live, fitted = self.live, self._with_groups(self.raw @ change.fit.beta[-1], self.groups, self.weights)
         linear = self._unscaled(fitted, slice(None))
-        self.raw, self.penalty = np.asfortranarray(self.raw[:, live]), self.penalty[live]
+        if len(live) < len(self.penalty):
+            self.raw, self.penalty = self.raw.T[live].T, self.penalty[live]
         self.spans = {term: np.searchsorted(live, span).tolist() for term, span in self.spans.items()}
         self._linearize(linear)
 
@@ -312,7 +313,8 @@ class Bench:
             counts = np.bincount(codes, self.weights) + 1e-300
             sums = np.zeros((len(counts), columns.shape[1]))
             add_by_code(sums, codes, self.weights, columns)
-            columns = columns - (sums * ((1 - np.sqrt(ridge / (counts + ridge))) / counts)[:, None])[codes]
+            sums *= ((1 - np.sqrt(ridge / (counts + ridge))) / counts)[:, None]
+            columns = columns - sums.T.take(codes, axis=1).T  # column by column, as the matrix is laid out
         return columns * np.sqrt(self.weights)[:, None] if self._is_weighted else columns
 
 

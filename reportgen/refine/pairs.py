@@ -8,7 +8,7 @@ import numpy as np
 from scipy import special
 
 from reportgen.refine.bench import Bench
-from reportgen.refine.shapes import VISIBLE, Number, standardized
+from reportgen.refine.shapes import Number, standardized
 from reportgen.spec import Edit, Part, Term
 from reportgen.spec.terms import COMPARISONS
 from reportgen.spec.transforms import position_in_cycle
@@ -16,6 +16,7 @@ from reportgen.spec.transforms import position_in_cycle
 PAIRED_COLUMNS = 30  # the weightiest, for curved interactions; plain products are screened among all columns
 PAIR_LEVELS = 24
 PAIRS_TRIED = 8
+PROMISING = 0.006  # share of the squared miss; a screen sees much of the gain that an interaction needs
 WIDEST = 170  # columns of an interaction
 
 
@@ -117,7 +118,7 @@ def _promise_of_products(sides: list[Side], residuals: np.ndarray) -> dict[tuple
     single = np.array([i for i, side in enumerate(sides) if side.score is not None], dtype=int)
     scores = np.array([sides[i].score for i in single], dtype=np.float32).reshape(len(single), len(residuals))
     squares = np.triu(_score_tests(scores, residuals), 1)
-    pairs = np.argwhere(squares > max(4, VISIBLE * len(residuals)))
+    pairs = np.argwhere(squares > max(4, PROMISING * len(residuals)))
     return {(single[i], single[j]): _surprise(squares[i, j], 1) for i, j in pairs}
 
 
@@ -135,7 +136,7 @@ def _promise_of_cells(sides: list[Side], residuals: np.ndarray) -> dict[tuple[in
     for i, j in combinations(range(len(sides)), 2):
         df = (sizes[i] - 1) * (sizes[j] - 1)
         statistic = totals[i, j] * df / (sizes[i] * sizes[j])
-        if df and statistic - df > max((2 * df) ** 0.5, VISIBLE * len(residuals)):
+        if df and statistic - df > max((2 * df) ** 0.5, PROMISING * len(residuals)):
             found[i, j] = _surprise(statistic, df)
     return found
 
