@@ -21,6 +21,7 @@ from reportgen.fit.row_pass import row_pass
 from reportgen.fit.smoothing import smoothing_penalty
 from reportgen.fit.solver import Solver
 from reportgen.spec import ModelSpec, columns_of
+from reportgen.spec.basis import blank_term
 from reportgen.study import Study
 
 MOST_ITERATIONS = 40
@@ -34,6 +35,7 @@ ROUGHLY = 0.5  # enough for a start, or for a search
 # A coefficient's move on the linear scale, and the step's squared length, that show it to have no limit.
 DRIFTING = (0.7, 0.05), (0.1, 1e-3)
 LEAP = 1e3  # a move this far has already passed every row's limit
+PRIOR_ROWS = 0.1  # what the belief that blank rows need no slope of their own is worth
 PRIOR_SD = 2.5  # for such a coefficient, over its column's range, as Gelman and others (2008) advise
 
 
@@ -190,10 +192,20 @@ def _settle(
     penalty = smoothing_penalty(
         gram, blocks, own.rows - len(kept) + sum(map(len, blocks)), variance, _watched(design, kept)
     )
+    penalty += _usual_weight(design) * _priors_of_estimates(design)[kept]
     if separated:
         prior = _usual_weight(design) * (_ranges(design)[kept] / PRIOR_SD) ** 2
         penalty += np.isin(kept, separated) * prior
     return Solver(design, kept, penalty, absorption)
+
+
+def _priors_of_estimates(design: Design) -> np.ndarray:
+    """(slots,): estimates are made of other terms, so in a few blank rows they can all but repeat them."""
+    recipe, units = design.recipe, np.zeros(len(design.recipe.slots))
+    for name in (own.own.column for own in recipe.imputation.equations):
+        span = recipe.spans[blank_term(name)]
+        units[span.start + 1 : span.stop] = recipe.variables[name].sd or 1
+    return PRIOR_ROWS * (units / design.scaling[1][:-1]) ** 2
 
 
 def _watched(design: Design, kept: list[int]) -> np.ndarray:

@@ -13,7 +13,7 @@ from reportgen.spec.basis import take
 from reportgen.spec.imputation import Equation, Imputation, Regressors
 from reportgen.spec.sources import Source, number_source
 from reportgen.spec.terms import LOGS
-from reportgen.spec.transforms import OWN_SLOPE_ROWS
+from reportgen.spec.transforms import OWN_SLOPE_ROWS, usual_range
 from reportgen.spec.variables import BLANK, glance, root_mean_square
 from reportgen.study import Study
 from reportgen.study.streaming import added
@@ -141,7 +141,10 @@ class Learner:
             telling = is_known
         actual = np.where(telling, (effects - effects[is_known].mean()) / effects[is_known].std(), np.nan)
         if (found := self.auxiliary.regress(actual, without=name)).is_informative:
-            self._add(replace(own, spread=own.spread / found.fitted.std()), actual, found)
+            spread = own.spread / found.fitted.std()
+            low, high = own.own.centre + spread * np.array(usual_range(found.fitted))
+            held = replace(own.own, low=float(low), high=float(high))
+            self._add(replace(own, own=held, spread=spread), actual, found)
 
     def _effects(self, own: Source, target: np.ndarray) -> np.ndarray:
         """(rows,): what each row's value adds to the target, beside the value that stands in a blank row."""

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.linalg import lapack
 
 from reportgen.fit.absorption import Absorption, LevelEffects, level_effects, solve_within
 from reportgen.fit.design import Design
@@ -10,6 +11,8 @@ from reportgen.fit.fitted_model import FittedModel, GroupEffects
 from reportgen.fit.moments import Moments
 from reportgen.fit.qr import solve_normal
 from reportgen.spec.terms import SMOOTH_CYCLES
+
+REPEATED = 1e-9  # share of a slot's variation that rounding alone leaves beside the others
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +29,7 @@ class Solver:
         """
         own = moments.of_slots(self.kept)
         if self.absorption:
-            beta = solve_within(own, self.absorption, self.penalty)
+            beta = solve_within(own, self.absorption, self.penalty + _against_repeats(own, self.penalty))
         else:
             # About its own averages, a column that these rows hold constant is zero and takes no share.
             means = own.gram[0] / own.gram[0, 0] * (self.kept[0] == 0)
@@ -76,3 +79,17 @@ class Solver:
                 coefficients[0] += effects[0]
                 coefficients[span] = effects[1:] - effects[0]
         return coefficients
+
+
+def _against_repeats(own: Moments, penalty: np.ndarray) -> np.ndarray:
+    """A penalty that holds at zero each slot that only repeats others in these rows.
+
+    Its equation and theirs may be of different kinds, within groups and across them, and then disagree.
+    """
+    gram = own.gram[:-1, :-1] + np.diag(penalty)
+    gram = gram[1:, 1:] - np.outer(gram[0, 1:], gram[0, 1:]) / gram[0, 0]
+    sizes, held = np.sqrt(np.diag(own.gram)[1:-1] + penalty[1:]) + 1e-150, np.zeros(len(penalty))
+    if len(gram):
+        _, pivots, rank, _ = lapack.dpstrf(gram / sizes / sizes[:, None], tol=REPEATED)
+        held[pivots[rank:]] = 1e6 * own.gram[0, 0]  # they count from 1, as the slots after the constant do
+    return held

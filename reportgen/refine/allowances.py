@@ -10,7 +10,7 @@ from reportgen.refine.bench import Trial
 from reportgen.refine.confounders import Influence, group_trial, influence_of, stand_ins
 from reportgen.refine.history import Reason
 from reportgen.refine.walk import GAIN_ERRORS, INTERACTION_GAIN, SHAPE_GAIN, SHAPE_ROWS, Walk
-from reportgen.spec import Edit, Part, Term
+from reportgen.spec import Edit, Part
 
 SIGNIFICANT = 0.01
 PANEL_ROWS = 3  # for each date
@@ -18,7 +18,10 @@ MOST_CONFOUNDERS, CONFOUNDING_COLUMNS = 2, 10
 MOST_GROUPS, PAIR_GAIN, HARMLESS = 3, 0.05, 0.02
 WIDEST = 24  # columns of a shape that is kept without a gain
 OWN_SEASONS = 24  # groups that may get a pattern of months each
-TREND_ROWS, DRIFTING_COLUMNS = 3, 6  # rows for each group, and the weightiest numbers that are tried
+DRIFTING_COLUMNS, OWN_TREND_COST = (
+    6,
+    0.15,
+)  # the weightiest numbers that are tried; a share of the folds' loss
 
 
 def allow_for_groups(walk: Walk) -> None:
@@ -39,11 +42,11 @@ def allow_for_pairs(walk: Walk) -> None:
     study = walk.study
     for pair in (own for own in study.derived if own.kind == "pair"):
         reasons = {study.roles[name].reason for name in (pair.name, *pair.sources)}
-        is_spared = reasons & {"excluded", "not_listed"} or walk.scope.frozen.intersection(pair.sources)
+        is_spared = "excluded" in reasons or walk.scope.frozen.intersection(pair.sources)
         if is_spared or pair.name in walk.bench.spec.columns:
             continue
         trial, influence = group_trial(walk.bench, pair.name)
-        if trial.losses.size and labels.is_numbered_afresh(study, walk.bench.spec, pair):
+        if trial.losses.size and walk.scope.restructures and labels.is_own_unit(study, walk.bench.spec, pair):
             walk.rebuild(trial, "structure")
         elif _is_real(trial) and (influence.overturns or trial.gain >= PAIR_GAIN):
             walk.rebuild(trial, "gain" if trial.gain >= PAIR_GAIN else "allowance", -HARMLESS)
@@ -51,9 +54,9 @@ def allow_for_pairs(walk: Walk) -> None:
             return
 
 
-def _is_real(trial: Trial) -> bool:
+def _is_real(trial: Trial, cost: float = HARMLESS) -> bool:
     """What truly belongs to a unit goes on in its unseen rows, so it costs the folds next to nothing."""
-    return trial.p_value < SIGNIFICANT and trial.gain > -HARMLESS
+    return trial.p_value < SIGNIFICANT and trial.gain > -cost
 
 
 def _group_reason(walk: Walk, trial: Trial, influence: Influence, rivals: int) -> Reason | None:
@@ -76,7 +79,7 @@ def allow_for_time(walk: Walk) -> None:
         or (walk.scope.restructures and study.roles[time].reason == "excluded")
     ):
         return
-    if time not in bench.spec.columns and study.roles[time].reason != "carried":
+    if study.roles[time].reason == "excluded" and study.roles[time].reason != "carried":
         _allow(walk, [Edit("trend", (time,), ((Part(time),),))])
     offered = [edit for edit in shapes.seasons(bench, time) if edit.added[0] not in bench.spec.terms]
     for cycles in shapes.RIVAL_CYCLES:
@@ -121,28 +124,31 @@ def _allow(walk: Walk, alternatives: list[Edit]) -> None:
 
 def allow_for_own_trends(walk: Walk) -> None:
     """Stores that grow also spend more and more, whether or not the spending is why."""
-    study, bench, group, time = walk.study, walk.bench, walk.study.group, walk.study.time
-    if not (group and time and {group, time} <= set(bench.spec.columns) - walk.scope.frozen):
+    study, bench, time = walk.study, walk.bench, walk.study.time
+    if (
+        not time
+        or time in walk.scope.frozen
+        or study.roles[time].reason == "excluded"
+        or bench.spec.view(time) != "own"
+    ):
         return
-    if len(study) < TREND_ROWS * study.group_count or bench.spec.view(time) != "own":
-        return
-    made, numbers = (
-        bench.importance(),
-        [own for own in walk.numbers() if not study.columns.variable(own).is_flag],
-    )
-    leading = sorted(numbers, key=lambda name: -made.get(name, 0))[:DRIFTING_COLUMNS]
-    terms: list[Term] = [(Part(group, "drift", argument=name), Part(time)) for name in leading]
+    made, numbers = bench.importance(), walk.numbers()
+    leading = [name for name in numbers if not study.columns.variable(name).is_flag]
+    leading = sorted(leading, key=lambda name: -made.get(name, 0))[:DRIFTING_COLUMNS]
     months = [
-        edit.added[0][0]
-        for edit in shapes.seasons(bench, time)
-        if edit.added[0][0].argument in ("month", "12")
+        own.added[0] for own in shapes.seasons(bench, time) if own.added[0][0].argument in ("month", "12")
     ]
-    terms += [(Part(group, "shrunk"), part) for part in months if study.group_count <= OWN_SEASONS]
-    for term in (term for term in terms if term not in bench.spec.terms):
-        shared = [own for own in [term[1:]] if own not in bench.spec.terms and own[0].function == "season"]
-        trial = bench.trial(Edit("interaction", (time, group), (*shared, term)))
-        if _is_real(trial) and influence_of(bench, trial).overturns:
-            walk.keep(trial, "allowance")
+    for group, levels in labels.lasting_units(study, bench.spec, walk.scope.frozen).items():
+        edits = [
+            Edit("trend", (time, group), ((Part(group, "drift", argument=n), Part(time)),)) for n in leading
+        ]
+        for season in months if group == study.group and levels <= OWN_SEASONS else ():
+            shared = [season] * (season not in bench.spec.terms)
+            edits.append(Edit("season", (time, group), (*shared, (Part(group, "shrunk"), *season))))
+        for trial in (bench.trial(edit) for edit in edits if edit.added[-1] not in bench.spec.terms):
+            # The column that stood in for these trends forecast them as well, so the folds may lose a little.
+            if _is_real(trial, OWN_TREND_COST) and influence_of(bench, trial).misleads:
+                walk.keep(trial, "allowance")
 
 
 def allow_for_curves(walk: Walk, numbers: list[shapes.Number]) -> list[shapes.Number]:

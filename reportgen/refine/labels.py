@@ -19,6 +19,7 @@ from reportgen.study.units import CENTRES
 
 ROWS_PER_CODE = 3  # on average, unless most codes repeat
 EVEN = 2
+TREND_ROWS, MOST_UNITS = 3, 3  # rows for each level that a trend needs, and the labels that are tried
 SURELY_DIFFER = 1e-6  # p-value that a column's values differ in the target at all
 # Of the variance between a column's values: a code's neighbours are unrelated, and a count's lie on a line.
 ROUGH, STRAIGHT, UNORDERED = 0.7, 0.9, 0.2
@@ -97,7 +98,30 @@ def absorbed_at_once(study: Study, spec: ModelSpec, open_columns: list[str]) -> 
     return [name for name in open_columns if (Part(name),) in spec.terms and should(name)]
 
 
-def is_numbered_afresh(study: Study, spec: ModelSpec, pair: Derived) -> bool:
+def lasting_units(study: Study, spec: ModelSpec, frozen: frozenset[str]) -> dict[str, int]:
+    """The count of levels of the model's labels that could each have a trend, the finest first."""
+    names = [name for name in spec.columns if name not in (*frozen, study.each_period)]
+    counts = {name: len(study.columns.variable(name, spec.view(name)).levels) for name in names}
+    names = [
+        n for n in names if (3 if n == study.group else FEWEST_GROUPS) <= counts[n] <= len(study) / TREND_ROWS
+    ]
+    assert study.periods is not None
+    names = [n for n in names if not is_constant_within(study.values(n, spec.view(n)), study.periods)]
+    return {name: counts[name] for name in sorted(names, key=lambda name: -counts[name])[:MOST_UNITS]}
+
+
+def is_own_unit(study: Study, spec: ModelSpec, pair: Derived) -> bool:
+    """Whether the table has one row for each pair and date, or numbers its ids afresh in each centre."""
+    if (periods := study.periods) is None:
+        return _is_numbered_afresh(study, spec, pair)
+    cells, *sides = (study.values(name, "group").astype(np.intp) for name in (pair.name, *pair.sources))
+    once, *alone = (
+        len(np.unique(own * (periods.max() + 1) + periods)) == len(study) for own in (cells, *sides)
+    )
+    return once and not any(alone) and len(study) >= TREND_ROWS * cells.max()
+
+
+def _is_numbered_afresh(study: Study, spec: ModelSpec, pair: Derived) -> bool:
     """Whether an id starts again in each centre: columns belong to the pair, and none to the id alone."""
     centres = [name for name in pair.sources if name.casefold() in CENTRES]
     cells, *sides = (study.values(name, "group") for name in (pair.name, *pair.sources))
@@ -116,7 +140,7 @@ def possible_groups(study: Study, spec: ModelSpec) -> list[str]:
         is_entity = reason == "not_listed" and (
             name == study.group or names_entities(name, study.cells(name))
         )
-        is_open = name not in spec.columns and (reason in ("identifier", "group") or is_entity)
+        is_open = name not in spec.columns and (reason in ("identifier", "group", "id") or is_entity)
         return is_open and not is_constant_within(study.actual, study.values(name, "group"))
 
     return [name for name in dict.fromkeys([*filter(None, [study.group]), *study.repeating]) if may_be(name)]

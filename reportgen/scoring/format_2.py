@@ -44,7 +44,7 @@ RECORDS: dict[str, tuple[type, str]] = {
     "never": (transforms.Never, "year names"),
     "blank": (transforms.Blank, "centre names"),
     "levels": (transforms.Levels, "names shares"),
-    "drift": (transforms.Drift, "rates names"),
+    "lookup": (transforms.Lookup, "table names"),
     "season": (transforms.Season, "variable cycle basis names"),
     "curve": (transforms.Curve, "knots basis names free"),
     "imputation": (Imputation, "equations flagged absorbed ends"),

@@ -77,6 +77,7 @@ class Basis:
                 partner_width=prod(_levels_of(other, variables) for other in term if other != part),
                 has_line=part.function == "spline" and (Part(part.column),) in spec.terms,
                 is_time=part.column == time,
+                averages_blanks=spec.keeps_blanks and len(term) > 1,
                 drifts=sample.get(drifts_key(part)),
             )
             transforms.append(learn_transform(context))

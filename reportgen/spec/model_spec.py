@@ -105,6 +105,10 @@ class Edit:
             spec = replace(spec, categorical=spec.categorical | set(self.columns))
         elif self.kind == "number":
             spec = replace(spec, categorical=spec.categorical - set(self.columns))
+        elif self.kind == "trend":  # a trend for each group is measured from the group's own level
+            spec = replace(
+                spec, absorbed=(*spec.absorbed, *(n for n in self.columns[1:] if n not in spec.columns))
+            )
         # A new shape stands where the old one stood, so that the terms keep the table's order.
         terms = [new for term in spec.terms for new in (self.added if term in self.removed else [term])]
         return replace(spec, terms=tuple(dict.fromkeys([*terms, *self.added])))

@@ -42,6 +42,7 @@ class Context:
     partner_width: int  # and how many columns the others have
     has_line: bool  # the column's own line is a term too
     is_time: bool
+    averages_blanks: bool = False  # a category's blank rows get the average of its levels
     drifts: np.ndarray | None = None  # for each level
 
 
@@ -114,14 +115,14 @@ class Levels(Transform):
 
 
 @dataclass(frozen=True, eq=False)
-class Drift(Transform):
-    """How much faster than in other levels some column rises in each. An unseen level is like all."""
+class Lookup(Transform):
+    """A row of `table` for each level, and a last one for an unseen level."""
 
-    rates: np.ndarray
+    table: np.ndarray
     names: Names = (None,)
 
     def apply(self, values: np.ndarray) -> np.ndarray:
-        return np.append(self.rates, 0)[values][:, None]
+        return self.table.T.take(values, axis=1).T
 
 
 @dataclass(frozen=True, eq=False)
@@ -195,14 +196,27 @@ def _plain(context: Context) -> Transform:
     variable = context.variable
     if variable.kind == "category":
         skips = context.has_reference and (context.smooth_partners is None or len(variable.levels) == 2)
-        return Levels(variable.levels[1:] if skips else variable.levels, variable.shares)
+        return _levels(context, skips)
     return Never(round(variable.mean)) if variable.kind == "year" else Function(context.part)
+
+
+def _levels(context: Context, skips: bool) -> Transform:
+    levels, shares = context.variable.levels, np.array(context.variable.shares)
+    if not (
+        context.averages_blanks and BLANK in levels and len(levels) > 2 and shares[levels.index(BLANK)] < 0.5
+    ):
+        return Levels(levels[skips:], context.variable.shares)
+    # Unknown levels are a mixture, whose own slope could not be told from the effect of the mixture.
+    known = [place for place, level in enumerate(levels) if level != BLANK]
+    table = np.tile(shares[known] / shares[known].sum(), (len(levels) + 1, 1))
+    table[known] = np.eye(len(known))
+    return Lookup(table[:, int(skips) :], tuple(levels[place] for place in known[skips:]))
 
 
 def _shrunk(context: Context) -> Transform:
     """A penalized effect for each level, or for each stretch of time. Those pass, so the future has none."""
     if context.variable.levels:
-        return Levels(context.variable.levels, context.variable.shares)
+        return _levels(context, skips=False)
     knots = _period_knots(context)
     memory = MEMORY * np.ptp(knots)
     levels = _root(np.exp(-np.abs(knots - knots[:, None]) / memory), len(knots))
@@ -308,7 +322,7 @@ LEARNERS: dict[str, Callable[[Context], Transform]] = {
     "": _plain,
     "blank": _blank,
     "clip": _clip,
-    "drift": lambda context: Drift(np.asarray(context.drifts)),
+    "drift": lambda context: Lookup(np.append(np.asarray(context.drifts), 0)[:, None]),
     "season": _season,
     "shrunk": _shrunk,
     "spline": _spline,

@@ -176,16 +176,22 @@ def _with_derived_columns(
     excluded = {table.match(part) for entry in settings.exclude for part in (entry, *entry.split(","))}
     others = [name for name in table.columns if name not in {*spared, *excluded, time}]
     hidden = hidden_in_cells(table, others) + gaps_between_dates(table, others, time)
-    hidden += [] if table.partitions else pairs_of_labels(table, others, time)
     if settings.group == ALIKE or (settings.refines and not (time or settings.group or table.partitions)):
         hidden += rows_alike(table, others)
-    periods = each_period(table, time)
+    named_id = _id_to_group_by(table, settings)  # it may repeat, and be half of a pair
+    paired = [name for name in table.columns if name in (*others, named_id)]
+    reserve = each_period(table, time) + ([] if table.partitions else pairs_of_labels(table, paired, time))
     hidden = [
         own
         for own in hidden
         if settings.refines or own.name in named or (own.kind == "unit" and not settings.features)
     ]
-    return derive(table, hidden + periods), derived + hidden + periods, time
+    return derive(table, hidden + reserve), derived + hidden + reserve, time
+
+
+def _id_to_group_by(table: Table, settings: Settings) -> str | None:
+    name = table.match(settings.id or "")
+    return name if name and not table.columns[name].is_personal else None
 
 
 def _rows_with_a_target(

@@ -137,9 +137,10 @@ def _pair(table: Table, sources: list[str], derived: Derived) -> tuple[pd.Catego
         pd.Index([f"{outer[k // len(inner)]} / {inner[k % len(inner)]}" for k in keys.tolist()], dtype=str)
     )
     is_personal = any(table.columns[name].is_personal for name in sources)
-    return pd.Categorical.from_codes(merged[cells], names), Column(
-        derived.name, "text", is_personal=is_personal
-    )
+    is_blank = (first == len(outer) - 1) | (second == len(inner) - 1)
+    return pd.Categorical.from_codes(
+        np.where(is_blank, -1, merged[cells]), names
+    ).remove_unused_categories(), Column(derived.name, "text", is_personal=is_personal)
 
 
 def _pseudonym(table: Table, sources: list[str], derived: Derived) -> tuple[pd.Categorical, Column]:

@@ -9,7 +9,7 @@ import pandas as pd
 from reportgen.errors import ReportgenError
 from reportgen.spec import ModelSpec, Part, columns_of
 from reportgen.spec.formula import MAX_TERMS, SHAPES
-from reportgen.spec.terms import COMPARISONS, COUNTED_CYCLES, CYCLES
+from reportgen.spec.terms import COMPARISONS, COUNTED_CYCLES, CYCLES, is_smooth
 from reportgen.spec.transforms import LEARNERS, Function
 from reportgen.spec.variables import as_numbers
 from reportgen.study.kinds import is_constant
@@ -61,6 +61,8 @@ def count_terms(
             f"{blame if widths[widest] > 1 else ''}Choose fewer columns with --features or --exclude, "
             "or write a category with many levels as absorb(COLUMN)."
         )
+    # A penalized term costs far fewer rows than it has columns.
+    terms -= sum(max(width - SMOOTH_TERMS, 0) for term, width in widths.items() if is_smooth(term))
     if len(columns.positions) <= terms:
         raise too_few_rows(len(columns.positions), terms, blanks)
     return terms

@@ -106,7 +106,8 @@ class Casting:
             name
             for name, reason in self.reasons.items()
             if reason in (None, "identifier")
-            and name not in (*self.excluded, *self.duties, *self._periods, *self._pairs, self.time)
+            and name not in (*self.excluded, *self._periods, *self._pairs, self.time)
+            and (name not in self.duties or self._is_open_id(name))
             and (self.table.columns[name].kind == "text" or name in self.forced or self._is_code(name))
         ]
         counts = {name: self.frame[name].nunique() for name in labels}
@@ -222,6 +223,10 @@ class Casting:
         if name in self.forced or self.table.columns[name].kind in ("text", "boolean"):
             return Role("predictor", "category")
         return Role("predictor", "code" if name in self.codes else "number")
+
+    def _is_open_id(self, name: str) -> bool:
+        """An id that repeats names a group. People's names stay out of the model file, so theirs cannot."""
+        return self.duties[name].role == "id" and not self.table.columns[name].is_personal
 
     def _is_retyped(self, name: str) -> bool:
         """In ". - x + I(x > 3)" the line goes, and the column stays."""

@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from reportgen.spec.variables import glance, level_codes
+from reportgen.spec.variables import as_numbers, glance, level_codes
 from reportgen.study.derived import Derived
 from reportgen.study.kinds import (
     DENSE_LEVELS,
@@ -18,8 +18,9 @@ from reportgen.study.kinds import (
 from reportgen.table import Table
 
 FEWEST_UNITS = 8
-MOST_PAIRS = 3
+MOST_PAIRS, PAIRED_LABELS, PAIRED_NUMBERS, PAIRS_SHARE = 3, 6, 12, 0.03
 PERIOD_ROWS, CASE_ROWS, PAIR_ROWS = 1.8, 1.5, 2.0  # for each of them
+UNNAMED_ROWS = 3.5  # for each pair of labels that are not named as units
 FEWEST_CASES, LONGEST = 15, 200_000
 ALIKE = "rows alike"
 CENTRES = {"center", "centre", "site", "study", "school", "class", "hospital", "clinic"}
@@ -41,29 +42,59 @@ def each_period(table: Table, time: str | None) -> list[Derived]:
 
 
 def pairs_of_labels(table: Table, names: Sequence[str], time: str | None) -> list[Derived]:
-    """A product in a store, or a patient whose number starts again in each centre."""
-    frame = table.frame
-    if len(frame) > LONGEST:
-        return []
-    kinds = {name: table.columns[name].kind for name in names}
+    """A product in a store, or a patient whose number starts again in each centre.
+
+    A pair can only falsify the effect of a number that differs by it, so those come first. The target plays
+    no part.
+    """
+    frame, kinds = table.frame, {name: table.columns[name].kind for name in names}
     labels = [
         n
         for n in names
         if kinds[n] == "text" or (kinds[n] == "number" and (is_named_as_code(n) or _is_unit(n)))
     ]
-    if time and any(map(_is_unit, labels)):  # a month or a holiday belongs to the calendar, and names no unit
+    if len(frame) > LONGEST or len(labels) < 2:
+        return []
+    codes = {name: level_codes(frame[name])[0] for name in labels}
+    codes = {name: own for name, own in codes.items() if 0 < own.max() < len(frame) / PAIR_ROWS}
+    if time:  # a month or a holiday belongs to the calendar, and names no unit
         dates = level_codes(frame[time])[0]
-        labels = [n for n in labels if _is_unit(n) or not is_constant_within(level_codes(frame[n])[0], dates)]
-    units, found = [name for name in labels if _is_unit(name)], list[Derived]()
-    for outer, inner in combinations([*units, *(name for name in labels if name not in units)], 2):
-        if outer not in units or len(found) == MOST_PAIRS:
-            break
-        first, second = (level_codes(frame[name])[0] for name in (outer, inner))
-        cells = len(pd.unique(first * (second.max() + 1) + second))
-        is_finer = max(1.5 * max(first.max(), second.max()), DENSE_LEVELS) < cells <= len(frame) / PAIR_ROWS
-        if is_finer and f"{outer} and {inner}" not in table.columns:
-            found.append(Derived(f"{outer} and {inner}", "pair", (outer, inner)))
-    return found
+        codes = {name: own for name, own in codes.items() if not is_constant_within(own, dates)}
+    likeliest = sorted(codes, key=lambda name: (not _is_unit(name), -codes[name].max(), name))[:PAIRED_LABELS]
+    numbers, found = (
+        [n for n in sorted(names) if kinds[n] == "number" and n not in labels][:PAIRED_NUMBERS],
+        {},
+    )
+    for pair in combinations([name for name in labels if name in likeliest], 2):
+        first, second = (codes[name] for name in pair)
+        cells = pd.factorize(first * (second.max() + 1) + second)[0]
+        if max(1.5 * max(first.max(), second.max()), DENSE_LEVELS) <= cells.max() < len(frame) / PAIR_ROWS:
+            share = max(
+                (_share_of_pair(as_numbers(frame[n]), first, second, cells) for n in numbers), default=0
+            )
+            is_telling = share > PAIRS_SHARE and len(frame) >= UNNAMED_ROWS * cells.max()
+            if (is_telling or any(map(_is_unit, pair))) and " and ".join(pair) not in table.columns:
+                found[pair] = share
+    return [
+        Derived(" and ".join(pair), "pair", pair)
+        for pair in sorted(found, key=lambda p: (-found[p], p))[:MOST_PAIRS]
+    ]
+
+
+def _share_of_pair(values: np.ndarray, first: np.ndarray, second: np.ndarray, cells: np.ndarray) -> float:
+    """Of the variance that each label alone leaves: the share between their cells, beyond chance."""
+    is_known = np.isfinite(values)
+    if np.count_nonzero(is_known) < PAIR_ROWS * cells.max():
+        return 0.0
+    left, squares, counts = values[is_known] / (np.abs(values[is_known]).max() or 1), [], []
+    for codes in (own[is_known] for own in (first, second, first, second, cells)):
+        rows = np.bincount(codes)
+        left = left - (np.bincount(codes, left) / np.maximum(rows, 1))[codes]
+        squares.append(left @ left)
+        counts.append(int(np.count_nonzero(rows)))
+    spare, df = len(left) - counts[-1], max(counts[-1] - counts[0] - counts[1], 1)
+    by_chance = squares[-1] / max(spare, 1) * (df + 3 * (2 * df) ** 0.5)
+    return float((squares[-2] - squares[-1] - by_chance) / squares[-2]) if squares[-2] > 1e-20 else 0.0
 
 
 def _is_unit(name: str) -> bool:
