@@ -13,15 +13,13 @@ from reportgen.refine.walk import GAIN_ERRORS, INTERACTION_GAIN, SHAPE_GAIN, SHA
 from reportgen.spec import Edit, Part
 
 SIGNIFICANT = 0.01
+MOST_GROUPS = 3
 PANEL_ROWS = 3  # for each date
-MOST_CONFOUNDERS, CONFOUNDING_COLUMNS = 2, 10
-MOST_GROUPS, PAIR_GAIN, HARMLESS = 3, 0.05, 0.02
-WIDEST = 24  # columns of a shape that is kept without a gain
+# Shares of the folds' loss: what earns a pair of labels its levels, and what levels or own trends may cost.
+PAIR_GAIN, HARMLESS, OWN_TREND_COST = 0.05, 0.02, 0.15
 OWN_SEASONS = 24  # groups that may get a pattern of months each
-DRIFTING_COLUMNS, OWN_TREND_COST = (
-    6,
-    0.15,
-)  # the weightiest numbers that are tried; a share of the folds' loss
+DRIFTING_COLUMNS, CONFOUNDING_COLUMNS = 6, 10  # the weightiest, which are tried for own trends and products
+MOST_CONFOUNDERS, WIDEST = 2, 24  # curves that are kept without a gain, and the columns of such a shape
 
 
 def allow_for_groups(walk: Walk) -> None:
@@ -79,7 +77,7 @@ def allow_for_time(walk: Walk) -> None:
         or (walk.scope.restructures and study.roles[time].reason == "excluded")
     ):
         return
-    if study.roles[time].reason == "excluded" and study.roles[time].reason != "carried":
+    if time not in bench.spec.columns and study.roles[time].reason != "carried":
         _allow(walk, [Edit("trend", (time,), ((Part(time),),))])
     offered = [edit for edit in shapes.seasons(bench, time) if edit.added[0] not in bench.spec.terms]
     for cycles in shapes.RIVAL_CYCLES:
