@@ -75,22 +75,23 @@ def analyze_study(study: Study, settings: Settings, leaks: list[Leak] | None = N
             f"No column is left to explain {spec.target!r} with: the others only name rows or groups that do "
             "not differ. Add a column that varies, or name one with --features."
         )
+    honest = replace(honest, intercept=honest.intercept or not honest.terms)
     try:
         fit = fit_model(study, spec, settings.errors)
+        without_suspects = fit_model(study, honest, "classical") if suspects else None
     except ReportgenError:
         if spec.family == start.family:
             raise
         return analyze_study(
             study, replace(settings, family=start.family), leaks
         )  # the search's choice failed
-    honest = replace(honest, intercept=honest.intercept or not honest.terms)
     evidence = Evidence(
         settings,
         fit,
         leaks,
         is_refined=settings.refines,
         optimism=refinement.optimism if refinement else 0.0,
-        without_suspects=fit_model(study, honest, "classical") if suspects else None,
+        without_suspects=without_suspects,
     )
     return _examine(evidence, refinement, start)
 
