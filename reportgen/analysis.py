@@ -80,7 +80,7 @@ def analyze_study(study: Study, settings: Settings, leaks: list[Leak] | None = N
         fit = fit_model(study, spec, settings.errors)
         without_suspects = fit_model(study, honest, "classical") if suspects else None
     except ReportgenError:
-        if spec.family == start.family:
+        if honest.family == start.family:
             raise
         return analyze_study(
             study, replace(settings, family=start.family), leaks
