@@ -110,7 +110,7 @@ def _influence(
     sources = [name for own in bench.study.derived if own.name in edit.columns for name in own.sources]
     lines = [*_lines(bench, (*edit.columns, *sources))]
     before, was = bench.fit.beta[-1, lines], np.diag(bench.fit.inverse[-1])[lines]
-    after, now, noise = beta[lines], variances[lines], missed / max(spare, 1)
+    after, now, noise = beta[lines], np.abs(variances[lines]), missed / max(spare, 1)
     was_clear = np.abs(before) > CLEAR_ERRORS * np.sqrt(was * bench.fit.missed / bench.spare)
     is_clear, gap = was_clear | (np.abs(after) > CLEAR_ERRORS * np.sqrt(now * noise)), np.abs(after - before)
     moves = is_clear & (gap > MOVED_SHARE * np.maximum(np.abs(before), np.abs(after)))

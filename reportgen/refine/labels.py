@@ -100,12 +100,13 @@ def absorbed_at_once(study: Study, spec: ModelSpec, open_columns: list[str]) -> 
 
 def lasting_units(study: Study, spec: ModelSpec, frozen: frozenset[str]) -> dict[str, int]:
     """The count of levels of the model's labels that could each have a trend, the finest first."""
+    if study.periods is None:  # whole groups are held out, and time orders nothing
+        return {}
     names = [name for name in spec.columns if name not in (*frozen, study.each_period)]
     counts = {name: len(study.columns.variable(name, spec.view(name)).levels) for name in names}
     names = [
         n for n in names if (3 if n == study.group else FEWEST_GROUPS) <= counts[n] <= len(study) / TREND_ROWS
     ]
-    assert study.periods is not None
     names = [n for n in names if not is_constant_within(study.values(n, spec.view(n)), study.periods)]
     return {name: counts[name] for name in sorted(names, key=lambda name: -counts[name])[:MOST_UNITS]}
 

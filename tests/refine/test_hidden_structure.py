@@ -271,3 +271,9 @@ def test_a_label_that_changes_from_week_to_week_is_no_part_of_a_panels_unit():
     rng = np.random.default_rng(0)
     table = trends_of_their_own(rng).assign(display=rng.choice(["none", "shelf", "window"], 6300))
     assert "store and display" not in reportgen.analyze(table, "y").results.model.formula
+
+
+def test_a_dated_table_whose_target_belongs_to_the_group_has_no_own_trends():
+    table = trends_of_their_own(np.random.default_rng(0))
+    report = reportgen.analyze(table.assign(y=table.groupby("store").y.transform("mean")), "y")
+    assert report.results.data.group == "store" and "drift" not in report.results.model.formula
