@@ -95,7 +95,7 @@ def scores(name: str, table: pd.DataFrame, target: str) -> dict[str, float] | No
     return found
 
 
-def main(count: int = 100, seed: int = 7) -> None:
+def main(count: int = 100, seed: int = 9) -> None:
     found = pd.DataFrame(islice(filter(None, (scores(*case) for case in tables(seed))), count))
     for name, ratios in found.filter(["boosting", "ebm"]).items():
         print(

@@ -83,13 +83,18 @@ def stand_ins(bench: Bench, shapes: np.ndarray, owners: list[tuple[str, ...]]) -
     pull = fit.inverse[-1] @ cross
     own = np.maximum(sizes - np.einsum("ij,ij->j", cross, pull), 1e-6 * sizes + 1e-300)
     slopes = (bench.z @ new - fit.beta[-1] @ cross) / own
-    effects, errors = fit.beta[-1, places], np.sqrt(np.diag(fit.inverse[-1])[places] * noise)
+    effects, errors = fit.beta[-1, places], np.sqrt(_variances(bench)[places] * noise)
     is_told = (np.abs(effects) > CLEAR_ERRORS * errors) & (_shares(bench, places, effects) > TOLD)
     taken = pull[places][is_told] * slopes / effects[is_told, None]
     names = [name for name, told in zip(lines.values(), is_told, strict=True) if told]
     taken *= np.array([[name not in pair for pair in owners] for name in names]).reshape(taken.shape)
     sureness = np.abs(slopes) * np.sqrt(own / noise) * (taken.max(axis=0, initial=0) > TAKEN_SHARE)
     return [i for i in np.argsort(-sureness, kind="stable").tolist() if sureness[i] > SHAPE_ERRORS]
+
+
+def _variances(bench: Bench) -> np.ndarray:
+    """Of the coefficients, in residual variances. Rounding can turn that of a repeated column negative."""
+    return np.abs(np.diag(bench.fit.inverse[-1]))
 
 
 def _shares(bench: Bench, places: list[int], effects: np.ndarray) -> np.ndarray:
@@ -109,7 +114,7 @@ def _influence(
 ) -> Influence:
     sources = [name for own in bench.study.derived if own.name in edit.columns for name in own.sources]
     lines = [*_lines(bench, (*edit.columns, *sources))]
-    before, was = bench.fit.beta[-1, lines], np.diag(bench.fit.inverse[-1])[lines]
+    before, was = bench.fit.beta[-1, lines], _variances(bench)[lines]
     after, now, noise = beta[lines], np.abs(variances[lines]), missed / max(spare, 1)
     was_clear = np.abs(before) > CLEAR_ERRORS * np.sqrt(was * bench.fit.missed / bench.spare)
     is_clear, gap = was_clear | (np.abs(after) > CLEAR_ERRORS * np.sqrt(now * noise)), np.abs(after - before)
