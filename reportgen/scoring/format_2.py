@@ -12,7 +12,7 @@ from reportgen.scoring.calendar_parts import CalendarPart
 from reportgen.scoring.ranges import Leverage, Misses, Ranges
 from reportgen.scoring.reference import Averages, Effect
 from reportgen.scoring.saved import Reading, SavedModel, Training
-from reportgen.scoring.stretches import Stretch
+from reportgen.scoring.stretches import SeasonStretch, Stretch
 from reportgen.scoring.yardstick import Gauge, Scatter, Yardstick
 from reportgen.spec import ModelSpec, Part, Recipe, Variable, transforms
 from reportgen.spec.basis import Basis
@@ -57,6 +57,7 @@ RECORDS: dict[str, tuple[type, str]] = {
     "leverage": (Leverage, "centre weights"),
     "misses": (Misses, "knots below above sd leverage horizon wander stretches"),
     "stretch": (Stretch, "column knots factors"),
+    "season_stretch": (SeasonStretch, "variable cycle factors"),
     "score": (Score, "rows r2 rmse mae brier log_loss auc"),
     "yardstick": (Yardstick, "gauge lean loss"),
     "gauge": (Gauge, "is_chance floor growth top"),

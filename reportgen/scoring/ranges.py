@@ -7,7 +7,7 @@ import numpy as np
 from scipy import special
 
 from reportgen.fit import Fit, FittedModel
-from reportgen.scoring.stretches import Stretch, learn_stretches
+from reportgen.scoring.stretches import AnyStretch, learn_stretches
 from reportgen.spec import Values
 from reportgen.spec.variables import root_mean_square
 from reportgen.validate import Accuracy
@@ -51,7 +51,7 @@ class Misses:
     leverage: float  # of a usual held-out row
     horizon: float | None  # how far ahead in time they were predicted
     wander: float  # the share of their variance that grows with that distance
-    stretches: tuple[Stretch, ...] = ()
+    stretches: tuple[AnyStretch, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,17 +1,21 @@
 """Columns that make misses larger or smaller, beyond what the size of the prediction says."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy import special
 
 from reportgen.fit import Fit
 from reportgen.fit.absorption import between_variance
-from reportgen.spec import Values
+from reportgen.spec import Values, Variable
+from reportgen.spec.transforms import CYCLE_NAMES, position_in_cycle
 
 MOST_STRETCHES, BINS, SEEN_ROWS = 2, 8, 20_000
 SURE = 0.01  # p-value, allowing for the number of columns
 VISIBLE = 0.2  # standard deviation of the rows' factors, below which all ranges hold about as well
+SPANS = {"hour": 7, "weekday": 42, "month": 700}  # days of held-out rows that tell a cycle from a bad spell
 LARGEST = 4.0  # times the usual miss; one wild row makes no wild segment
 
 
@@ -30,30 +34,72 @@ class Stretch:
         return np.nan_to_num(np.interp(column, self.knots, self.factors), nan=1)
 
 
-def learn_stretches(fit: Fit, rows: np.ndarray, sizes: np.ndarray) -> tuple[Stretch, ...]:
+@dataclass(frozen=True, eq=False)
+class SeasonStretch:
+    """A factor for each position in a cycle of the date."""
+
+    variable: Variable
+    cycle: str
+    factors: np.ndarray
+
+    def of(self, values: Values) -> np.ndarray:
+        days = values[self.variable.name]
+        positions = position_in_cycle(self.variable, np.nan_to_num(days), self.cycle)
+        return np.where(np.isnan(days), 1, self.factors[positions])
+
+
+AnyStretch = Stretch | SeasonStretch
+
+
+@dataclass(frozen=True, eq=False)
+class Division:
+    """One way to sort the rows into classes that may miss differently."""
+
+    codes: np.ndarray
+    count: int
+    with_factors: Callable[[np.ndarray], AnyStretch]
+
+
+def learn_stretches(fit: Fit, rows: np.ndarray, sizes: np.ndarray) -> tuple[AnyStretch, ...]:
     """`sizes` are those rows' misses, as shares of the usual miss at their prediction."""
-    some, study = slice(None, None, 1 + len(rows) // SEEN_ROWS), fit.study
-    names = [name for name in fit.columns if name not in (study.time, *fit.spec.absorbed)]
-    values = {name: fit.design.values[name][fit.design.positions[rows[some]]] for name in names}
-    sizes, found = sizes[some], list[Stretch]()
-    coded = {name: _coded(values[name], len(fit.recipe.variables[name].levels)) for name in names}
-    while coded and len(found) < MOST_STRETCHES and sizes.any():
+    some = slice(None, None, 1 + len(rows) // SEEN_ROWS)
+    values = {name: fit.design.values[name][fit.design.positions[rows[some]]] for name in fit.columns}
+    sizes, found, divisions = sizes[some], list[AnyStretch](), list(_divisions(fit, values))
+    rivals = len(divisions)
+    while divisions and len(found) < MOST_STRETCHES and sizes.any():
         sizes = sizes / sizes.mean()
         held = np.minimum(sizes, LARGEST)
-        p_values = {name: _p_value(codes, held) for name, (codes, _) in coded.items()}
-        codes, knots = coded.pop(name := min(p_values, key=p_values.__getitem__))
-        levels = len(fit.recipe.variables[name].levels)
-        factors = _factors(codes, np.minimum(sizes, LARGEST * _factors(codes, held, levels)[codes]), levels)
-        if p_values[name] * len(names) > SURE or factors[codes].std() < VISIBLE:
+        p_values = [_p_value(own.codes, held) for own in divisions]
+        best = divisions.pop(int(np.argmin(p_values)))
+        codes, count = best.codes, best.count
+        factors = _factors(codes, np.minimum(sizes, LARGEST * _factors(codes, held, count)[codes]), count)
+        if min(p_values) * rivals > SURE or factors[codes].std() < VISIBLE:
             break
-        found.append(Stretch(name, knots, factors))
+        found.append(best.with_factors(factors))
         sizes = sizes / found[-1].of(values)
     return tuple(found)
 
 
-def _coded(values: np.ndarray, levels: int) -> tuple[np.ndarray, np.ndarray | None]:
-    if levels:
-        return values.astype(np.intp), None
+def _divisions(fit: Fit, values: Values) -> Iterator[Division]:
+    study = fit.study
+    for name, column in values.items():
+        variable = fit.recipe.variables[name]
+        if name == study.time:
+            for cycle, span in SPANS.items() if variable.kind == "date" else ():
+                if np.ptp(column) >= span:
+                    positions = position_in_cycle(variable, column, cycle)
+                    yield Division(
+                        positions, len(CYCLE_NAMES[cycle]), partial(SeasonStretch, variable, cycle)
+                    )
+        elif not variable.levels:
+            codes, knots = _binned(column)
+            yield Division(codes, len(knots), partial(Stretch, name, knots))
+        # The misses of a new date, or of a new group, say nothing of a known one.
+        elif name != study.each_period and (name, study.split.kind) != (study.group, "group"):
+            yield Division(column.astype(np.intp), len(variable.levels), partial(Stretch, name, None))
+
+
+def _binned(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     codes = np.searchsorted(np.sort(values)[np.arange(1, BINS) * len(values) // BINS], values)
     codes = (np.cumsum(np.bincount(codes) > 0) - 1)[codes]
     return codes, np.bincount(codes, values) / np.bincount(codes)
