@@ -139,7 +139,9 @@ def _refitting_meanwhile(evidence: Evidence) -> Iterator[None]:
         with ThreadPoolExecutor(1) as thread:
             drivers = thread.submit(lambda: evidence.drivers)
             yield
-            _ = evidence.without_pulling, drivers.result()
+            if not is_ignored("outliers.influence", evidence.settings.ignore):
+                _ = evidence.without_pulling
+            drivers.result()
     else:
         yield
 

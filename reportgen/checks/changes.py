@@ -1,10 +1,11 @@
 """Whether another fit changes what the report says about a driver."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict
+from itertools import islice
 from typing import Any
 
-from reportgen.explain import Driver, Drivers, Effect, Effects
+from reportgen.explain import Driver, Effect, Effects
 
 LEADING = 0.05  # share of the explained variation from which a driver is a conclusion of the report
 # An effect that moves by a quarter, and by two standard errors, is a changed conclusion.
@@ -13,9 +14,9 @@ COMMON_LEVEL = 0.02  # share of rows; the effect of a rarer level is no conclusi
 WATCHED = 30  # drivers whose effects are compared
 
 
-def overturned(drivers: Drivers, other: Effects) -> Iterator[dict[str, Any]]:
-    """The drivers whose effect the other fit changes, the largest share first."""
-    return filter(None, (_change(driver, other) for driver in list(drivers.each.values())[:WATCHED]))
+def overturned(drivers: Iterable[Driver], other: Effects) -> Iterator[dict[str, Any]]:
+    """Those of the drivers whose effect the other fit changes."""
+    return filter(None, (_change(driver, other) for driver in islice(drivers, WATCHED)))
 
 
 def _change(driver: Driver, other: Effects) -> dict[str, Any] | None:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from reportgen.checks.changes import overturned
-from reportgen.checks.odd_rows import could_matter, doubtful_rows
+from reportgen.checks.odd_rows import doubtful_rows, stirred_columns
 from reportgen.explain import Collinearity, Drivers, Effects, find_drivers
 from reportgen.findings import Finding, Remedy
 from reportgen.fit import Design, Fit, fit_design
@@ -85,7 +85,7 @@ class Evidence:
     @cached_property
     def without_pulling(self) -> "Evidence | None":
         """None if no conclusion could be different."""
-        if not len(self.pulling) or not could_matter(self.fit, self.pulling):
+        if not len(self.pulling) or not stirred_columns(self.fit, self.pulling):
             return None
         fit = self.refit(self.fit.design.without(self.pulling))
         return replace(self, fit=fit)
@@ -128,7 +128,7 @@ class Evidence:
         if step.edit.kind not in ("group", "season", "trend"):
             return None
         if step.edit not in self._confounded:
-            changes = overturned(self.drivers, Effects(self.trial(step.edit)))
+            changes = overturned(self.drivers.each.values(), Effects(self.trial(step.edit)))
             self._confounded[step.edit] = next(changes, None)
         return self._confounded[step.edit]
 

@@ -27,29 +27,33 @@ def doubtful_rows(fit: Fit) -> np.ndarray:
     return np.append(pulling, apart[~np.isin(apart, pulling)])
 
 
-def could_matter(fit: Fit, rows: np.ndarray) -> bool:
-    """Takes the rows out of the fit's sums, at a small part of a refit's cost, and errs towards yes."""
+def stirred_columns(fit: Fit, rows: np.ndarray, refit: Fit | None = None) -> list[str]:
+    """Those whose effect could change without the rows, erring towards more.
+
+    Before there is a `refit`, it takes the rows out of the fit's sums, at a small part of the cost.
+    """
     squares = (fit.rows.residuals / fit.residual_sd) ** 2
     if squares[rows].sum() > (1 - SPOILS) * squares.sum():
-        return True
+        return fit.columns
     rest = _moments_without(fit, rows)
     if np.any(np.diag(rest.gram) < DIGITS_LEFT * np.diag(fit.whole.gram)):
-        return True
+        return fit.columns
     gram = rest.gram - np.outer(rest.gram[0], rest.gram[0]) / rest.gram[0, 0]
     scale = fit.design.scaling[1]
-    before, after = (
-        model.coefficients * scale[:-1] / scale[-1] for model in (fit.model, fit.solver.refit(rest))
-    )
+    models = fit.model, refit.model if refit else fit.solver.refit(rest)
+    before, after = (model.coefficients * scale[:-1] / scale[-1] for model in models)
 
     def variation(beta: np.ndarray, slots: list[int]) -> float:
         return float(beta[slots] @ gram[np.ix_(slots, slots)] @ beta[slots])
 
-    least = LEADING / 4 * variation(after, fit.kept)
-    for slots in map(fit.slots_of, fit.columns):
+    def is_stirred(name: str) -> bool:
+        slots = fit.slots_of(name)
         size = max(variation(before, slots), variation(after, slots))
-        if size > least and variation(after - before, slots) > (MOVED_SHARE / 2) ** 2 * size:
-            return True
-    return False
+        is_told = size > least or name == fit.study.focus
+        return is_told and variation(after - before, slots) > (MOVED_SHARE / 2) ** 2 * size
+
+    least = LEADING / 4 * variation(after, fit.kept)
+    return list(filter(is_stirred, fit.columns))
 
 
 def slips(fit: Fit, refit: Fit, rows: np.ndarray) -> np.ndarray:

@@ -5,7 +5,7 @@ from scipy import special
 
 from reportgen.checks.changes import overturned
 from reportgen.checks.evidence import FAR, HIGH_COOKS, SURPRISE, Evidence
-from reportgen.checks.odd_rows import SPOILS, slips
+from reportgen.checks.odd_rows import SPOILS, slips, stirred_columns
 from reportgen.explain.collinearity import HIGH_VIF
 from reportgen.findings import Finding, Status, not_run
 from reportgen.fit.summary import summarize
@@ -69,9 +69,11 @@ def influence(evidence: Evidence) -> list[Finding]:
 def _changes(evidence: Evidence, calm: Evidence) -> list[dict]:
     """Columns told as one driver trade their effects at the least nudge, which changes no statement."""
     joined = {name for driver in evidence.drivers.told if len(driver.columns) > 1 for name in driver.columns}
+    names = stirred_columns(evidence.fit, evidence.pulling, calm.fit)
+    stirred = (driver for name, driver in evidence.drivers.each.items() if name in names)
     return [
         change
-        for change in overturned(evidence.drivers, calm.effects)
+        for change in overturned(stirred, calm.effects)
         if change["column"] not in joined or calm.collinearity.vif.get(change["column"], 1) < HIGH_VIF
     ]
 

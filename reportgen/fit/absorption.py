@@ -85,10 +85,7 @@ def equations(plan: Absorption, fixed: np.ndarray, random: Demeaned) -> np.ndarr
     return system
 
 
-def solve_within(
-    moments: Moments, plan: Absorption, penalty: np.ndarray, fixed: np.ndarray | None = None
-) -> np.ndarray:
-    fixed = Demeaned.of(moments).gram if fixed is None else fixed
+def solve_within(moments: Moments, plan: Absorption, penalty: np.ndarray, fixed: np.ndarray) -> np.ndarray:
     system = equations(plan, fixed, Demeaned.of(moments, plan.ridges))
     jitter = np.where(plan.within, 1e-10, 1e-13) * np.maximum(np.diag(moments.gram)[:-1], moments.gram[0, 0])
     jitter[0] = 0  # or a column that these rows hold constant would take a share of the constant
@@ -169,8 +166,14 @@ def _within_slots(design: Design, kept: list[int], gram: np.ndarray, fixed: np.n
         name for name, share in most.items() if share < LITTLE_VARIATION and _seldom_varies(design, name)
     }
     within = np.array([not {part.column for part in slot.term} <= steady for slot in slots])
-    # Of columns that move in step within every group, as age does with the year, one is left to the groups.
-    free = np.flatnonzero(within & ~np.array([slot.is_penalized for slot in slots]))
+    return told_apart(within, np.array([slot.is_penalized for slot in slots]), gram, fixed)
+
+
+def told_apart(
+    within: np.ndarray, is_penalized: np.ndarray, gram: np.ndarray, fixed: np.ndarray
+) -> np.ndarray:
+    """Of slots that move in step within every group, as age does with the year, one is left to the groups."""
+    free, totals, within = np.flatnonzero(within & ~is_penalized), np.diag(gram) + 1e-300, within.copy()
     if len(free):
         scaled = fixed[np.ix_(free, free)] / np.sqrt(np.outer(totals[free], totals[free]))
         _, pivots, rank, _ = lapack.dpstrf(scaled, tol=NO_VARIATION)

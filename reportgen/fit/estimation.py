@@ -12,6 +12,7 @@ from reportgen.fit.covariance import Scores
 from reportgen.fit.demeaning import Demeaned
 from reportgen.fit.design import Design, Start
 from reportgen.fit.encoding import make_design
+from reportgen.fit.family import Generalized
 from reportgen.fit.fit import Fit
 from reportgen.fit.fitted_model import FittedModel
 from reportgen.fit.moments import Moments, moments_by_part, union
@@ -35,6 +36,7 @@ ROUGHLY = 0.5  # enough for a start, or for a search
 # A coefficient's move on the linear scale, and the step's squared length, that show it to have no limit.
 DRIFTING = (0.7, 0.05), (0.1, 1e-3)
 LEAP = 1e3  # a move this far has already passed every row's limit
+NEAR_ROWS = 5  # a one-sided level with about this many rows ends near the usual start
 PRIOR_ROWS = 0.1  # what the belief that blank rows need no slope of their own is worth
 PRIOR_SD = 2.5  # for such a coefficient, over its column's range, as Gelman and others (2008) advise
 
@@ -47,6 +49,7 @@ class Solution:
     levels: list[LevelEffects]
     model: FittedModel
     factor: np.ndarray | None  # of the kept slots and the response, where least squares needs no more
+    fixed: Demeaned | None  # with absorbed columns, the kept slots within their levels
     dependencies: list[Dependency]
     separated: tuple[int, ...] = ()
 
@@ -84,9 +87,10 @@ def solve_design(design: Design, tolerance: float | None = None, near: Fit | Non
     """A generalized model ends with a step whose squared length is under `tolerance`."""
     if design.family.is_linear:
         return _step(design, None, None, ())
-    study, start, separated = design.study, cast(Start, None), _one_sided_levels(design)
+    study, (separated, start), length = design.study, _one_sided_levels(design), np.inf
     if near and not study.stream and near.spec.family == design.spec.family:
         start, tolerance = near.rows.linear[np.searchsorted(near.study.positions, study.positions)], NEARLY
+        length = 0.0  # it has come close already
     elif len(design) > 2 * len(study.sample) and _rarer_outcomes(study) >= OUTCOMES_PER_SLOT * len(
         design.recipe.slots
     ):
@@ -95,7 +99,6 @@ def solve_design(design: Design, tolerance: float | None = None, near: Fit | Non
         tolerance = NEARLY if design.penalized or design.spec.absorbed else SETTLED
         tolerance = max(tolerance, SETTLED_FOR_EACH_ROW * study.size * (study.size > MANY_ROWS))
     now, ranges = _step(design, start, None, separated), _ranges(design)
-    length = 0.0 if isinstance(start, np.ndarray) else np.inf  # a fit that it is near has come close already
     for _ in range(MOST_ITERATIONS):
         before, now = now, _step(design, now.model, now, now.separated, is_settled=length < CLOSE)
         kept, step = now.solver.kept, now.beta - before.beta
@@ -130,9 +133,12 @@ def _rarer_outcomes(study: Study) -> int:
     return int(min(np.count_nonzero(actual > actual.min()), np.count_nonzero(actual < actual.max())))
 
 
-def _one_sided_levels(design: Design) -> tuple[int, ...]:
-    """The slots of levels whose rows all say no, or all yes. Iteration would take long to find them out."""
-    study, found = design.study, list[int]()
+def _one_sided_levels(design: Design) -> tuple[tuple[int, ...], Start]:
+    """The slots of levels whose rows all say no, or all yes, and a start that has those rows far out.
+
+    Iteration would take long to find them, and then move them by only 1 in each step.
+    """
+    study, found, reach = design.study, list[int](), np.zeros(len(design))
     sides = [study.actual, 1 - study.actual] if design.spec.family == "binomial" else [study.actual]
     for term, span in () if study.stream else design.recipe.spans.items():
         levels = design.recipe.variables[term[0].column].levels
@@ -143,7 +149,11 @@ def _one_sided_levels(design: Design) -> tuple[int, ...]:
                 [np.bincount(codes, own, len(levels)) == 0 for own in sides], axis=0
             )
             found += (span.start + np.flatnonzero(is_one_sided[1:] | is_one_sided[0])).tolist()
-    return tuple(found)
+            reach = np.maximum(
+                reach, np.log1p(is_one_sided * np.bincount(codes, None, len(levels)) / NEAR_ROWS)[codes]
+            )
+    usual = design.family.link(cast(Generalized, design.family).start(study.actual))
+    return tuple(found), usual + np.where(study.actual > 0, reach, -reach) if found else None
 
 
 def _step(
@@ -169,24 +179,26 @@ def _step(
             "Every term of the model is zero in every row. Choose other columns or keep the constant."
         )
     own, separated = whole.of_slots(kept), tuple(slot for slot in separated if slot in kept)
-    fixed = Demeaned.of(own).gram if design.spec.absorbed else None
+    fixed = Demeaned.of(own) if design.spec.absorbed else None
     solver = before.solver if before and is_settled else _settle(design, own, fixed, kept, separated)
-    if solver.absorption:
-        beta, factor = solve_within(own, solver.absorption, solver.penalty, fixed), None
+    if solver.absorption and fixed:
+        beta, factor = solve_within(own, solver.absorption, solver.penalty, fixed.gram), None
     elif solver.penalty.any():
         beta, factor = solve_normal(own.gram[:-1, :-1] + np.diag(solver.penalty), own.gram[:-1, -1]), None
     else:
         factor = exact_factor(design, model, whole.gram, kept) if factor is None else factor
         beta = solve_triangular(factor[:-1, :-1], factor[:-1, -1])
     levels = solver.level_effects(own, beta)
-    return Solution(solver, parts, beta, levels, solver.model(beta, levels), factor, dependencies, separated)
+    return Solution(
+        solver, parts, beta, levels, solver.model(beta, levels), factor, fixed, dependencies, separated
+    )
 
 
 def _settle(
-    design: Design, own: Moments, fixed: np.ndarray | None, kept: list[int], separated: tuple[int, ...]
+    design: Design, own: Moments, fixed: Demeaned | None, kept: list[int], separated: tuple[int, ...]
 ) -> Solver:
     variance = 1.0 if _has_unit_variance(design) else None
-    absorption = None if fixed is None else plan_absorption(design, own, fixed, kept, bool(variance))
+    absorption = None if fixed is None else plan_absorption(design, own, fixed.gram, kept, bool(variance))
     blocks = [np.searchsorted(kept, block).tolist() for block in design.penalized]
     gram = Demeaned.of(own, absorption.ridges).gram if absorption and blocks else own.gram
     penalty = smoothing_penalty(
@@ -242,11 +254,11 @@ def _scores(solution: Solution, own: Moments) -> Scores:
     if factor is not None:
         whiten = back = inverse_of(factor[:-1, :-1])
         missed = float(factor[-1, -1] ** 2)
-    elif plan is None:
+    elif plan is None or (fixed := solution.fixed) is None:
         whiten = back = inverse_of(cholesky(own.gram[:-1, :-1] + penalty))
         missed = max(float(weights @ own.gram @ weights), 0)
     else:
-        fixed, random = Demeaned.of(own), Demeaned.of(own, plan.ridges)
+        random = Demeaned.of(own, plan.ridges)
         system = equations(plan, fixed.gram, random)[:, :-1] + penalty
         root = cholesky(system * np.equal.outer(plan.within, plan.within))
         whiten, back = inverse_of(root), np.linalg.solve(system, root.T)

@@ -144,7 +144,10 @@ class Fit:
         centre, scale = self.design.scaling
         scaled = ((gradients - gradients[:, :1] * centre[:-1]) / scale[:-1])[:, self.kept]
         touched = np.flatnonzero(scaled.any(axis=0))
-        return scaled[:, touched] @ onto[touched] if 4 * len(touched) < len(onto) else scaled @ onto
+        if 4 * len(touched) < len(onto):
+            scaled, onto = scaled[:, touched], onto[touched]
+        # BLAS copies the whole of `onto` before a matrix product, which a row or two do not repay.
+        return (scaled[:, None] @ onto)[:, 0] if len(scaled) <= 2 else scaled @ onto
 
     @cached_property
     def _backs(self) -> np.ndarray:

@@ -5,12 +5,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.linalg import lapack
 
-from reportgen.fit.absorption import Absorption, LevelEffects, level_effects, solve_within
+from reportgen.fit.absorption import Absorption, LevelEffects, level_effects, solve_within, told_apart
+from reportgen.fit.demeaning import Demeaned
 from reportgen.fit.design import Design
 from reportgen.fit.fitted_model import FittedModel, GroupEffects
 from reportgen.fit.moments import Moments
 from reportgen.fit.qr import solve_normal
-from reportgen.spec.terms import SMOOTH_CYCLES
+from reportgen.spec.terms import SMOOTH_CYCLES, is_smooth
 
 REPEATED = 1e-9  # share of a slot's variation that rounding alone leaves beside the others
 
@@ -29,7 +30,10 @@ class Solver:
         """
         own = moments.of_slots(self.kept)
         if self.absorption:
-            beta = solve_within(own, self.absorption, self.penalty + _against_repeats(own, self.penalty))
+            # In fewer rows a slot may no longer vary within any group.
+            fixed, penalty = Demeaned.of(own).gram, self.penalty + _against_repeats(own, self.penalty)
+            within = told_apart(self.absorption.within, penalty > 0, own.gram, fixed)
+            beta = solve_within(own, replace(self.absorption, within=within), penalty, fixed)
         else:
             # About its own averages, a column that these rows hold constant is zero and takes no share.
             means = own.gram[0] / own.gram[0, 0] * (self.kept[0] == 0)
@@ -70,7 +74,11 @@ class Solver:
         for term, span in recipe.spans.items():
             has_reference = span.stop - span.start == len(recipe.variables[term[0].column].levels) - 1
             is_season = term[0].function == "season" and term[0].argument not in SMOOTH_CYCLES
-            if len(term) > 1 or not (has_reference or is_season):
+            # Beside a product, a level's own coefficient is only its value at zero, and means nothing alone.
+            in_product = any(
+                len(other) > 1 and term[0] in other and not is_smooth(other) for other in recipe.spans
+            )
+            if len(term) > 1 or not (has_reference or is_season) or in_product:
                 continue
             shares = np.append(1 - means[span].sum(), means[span])
             if shares.min() < 1e-9:
