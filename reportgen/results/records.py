@@ -12,8 +12,8 @@ from reportgen.results.rows import Standouts
 from reportgen.results.summary import Summary
 from reportgen.table import Skipped
 from reportgen.validate import Score
-from reportgen.validate.accuracy import Expected
 from reportgen.validate.chances import Band
+from reportgen.validate.expected import Expected
 
 
 @dataclass(frozen=True)

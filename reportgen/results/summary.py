@@ -5,8 +5,8 @@ from typing import Literal
 
 from reportgen.analysis import Analysis
 from reportgen.results.points import Point, points_of
-from reportgen.validate.accuracy import Expected
 from reportgen.validate.chances import Band, calibration, gains
+from reportgen.validate.expected import Expected
 
 FIRST_PAGE, CHARTED, TOLD = 4, 8, 20  # drivers on page 1, with a chart, and with a sentence
 LEADING_SHARE = 0.02  # below this a driver changes no decision, and shares a line with the like

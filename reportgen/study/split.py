@@ -7,7 +7,7 @@ import numpy as np
 
 from reportgen.errors import ReportgenError
 
-FOLDS = 5
+FOLDS, FINE_FOLDS = 5, 20
 MIN_ROWS = 20  # below this a test holds too few rows to mean anything
 MIN_PERIODS = 8  # fewer dates cannot roll forward
 SPARE_ROWS = 3  # rows beyond the number of terms that a training set needs
@@ -83,6 +83,16 @@ def choose_split(
         return split
     count = min(rows, MIN_ROWS)
     return Split("random", rng.permutation(rows) % count, count, has_test=False)
+
+
+def fine_split(rows: int, groups: np.ndarray | None) -> Split:
+    """Folds over all rows that each learn from nearly all, as the finished model does.
+
+    They choose nothing, so they need no seed of their own.
+    """
+    units = np.arange(rows) if groups is None else groups
+    parts = (np.random.default_rng(0).permutation(units.max() + 1) % FINE_FOLDS).astype(np.int8)
+    return Split("random" if groups is None else "group", parts[units], int(parts.max()) + 1, has_test=False)
 
 
 def _cut(kind: Literal["random", "time", "group"], units: np.ndarray, shares: np.ndarray) -> Split:

@@ -10,31 +10,15 @@ import numpy as np
 from reportgen.fit import Design, Fit, FittedModel
 from reportgen.fit.moments import moments_by_part, union
 from reportgen.spec.recipe import fenced
-from reportgen.spec.variables import root_mean_square
 from reportgen.study import Study
-from reportgen.study.split import choose_split
+from reportgen.study.split import Split, choose_split, fine_split
+from reportgen.validate.expected import Expected, in_percent, relative_error
 from reportgen.validate.miss_sums import miss_sums, with_sums
 from reportgen.validate.scores import Score
 
 LEARNED, UNSEEN, GUESSED = range(3)
 NEW_GROUP_ROWS, NEW_GROUPS = 100_000, 1_000
-STRETCHES = 30
-IN_PERCENT = 1.5  # misses that grow this much from low predictions to high ones are better told in percent
-
-
-@dataclass(frozen=True)
-class Expected:
-    """The miss to expect on new rows: from every held-out row, with the search's optimism added back."""
-
-    rows: int
-    r2: float | None
-    rmse: float
-    mae: float
-    mae_low: float  # its 95% range
-    mae_high: float
-    percent: float | None  # the typical miss as a share of the prediction, where misses grow with size
-    baseline_mae: float
-    optimism: float  # the share by which the folds' misses were raised
+FINE_ROWS, FINE_SLOTS = 2_000, 300  # beyond these, fine folds change little or cost much
 
 
 @dataclass(frozen=True)
@@ -49,6 +33,7 @@ class Accuracy:
     guess: np.ndarray  # the average of the rows that this refit did see
     optimism: float = 0.0  # share of the folds' squared miss that choosing on them has hidden
     sums: np.ndarray | None = None  # of every row's misses, where the study's own rows are a sample
+    finer: Callable[[], "Accuracy"] | None = None  # the same model on fine folds, for a short table
 
     @cached_property
     def is_held_out(self) -> np.ndarray:
@@ -100,49 +85,30 @@ class Accuracy:
 
     @cached_property
     def expected(self) -> Expected:
-        study, rows = self.study, self.is_held_out
-        actual, predicted = study.actual[rows], self.unseen[rows]
+        study, rows, folds = self.study, self.is_held_out, self.finer() if self.finer else self
+        actual, predicted = study.actual[rows], folds.unseen[rows]
         weights = None if study.weights is None else study.weights[rows]
         misses = (actual - predicted) * self.inflation[rows]
         score, sizes = Score.of(actual, actual - misses, weights), np.abs(misses)
-        # Rows of one stretch of time, or of one group, miss alike, so they count as one in the range.
-        shares = np.full(len(sizes), 1 / len(sizes)) if weights is None else weights / weights.sum()
-        pulls = shares * (sizes - score.mae)
-        if study.split.kind == "time" and study.periods is not None:
-            pulls = np.bincount(study.periods[rows] * STRETCHES // (study.periods.max() + 1), pulls)
-        elif study.groups is not None:
-            pulls = np.bincount(study.groups[rows], pulls)
-        margin = 2 * root_mean_square(pulls) * len(pulls) ** 0.5
+        error = np.hypot(relative_error(study, rows, sizes), self.optimism / 2)
         if self.sums is not None:  # the search saw so few of these rows that it can have hidden nothing
-            margin, score = margin * (score.rows / self.overall.rows) ** 0.5, self.overall
+            error, score = error * (score.rows / self.overall.rows) ** 0.5, self.overall
+        reach = float(np.exp(2 * error))  # large misses are rare, so there is more room above than below
         return Expected(
             rows=score.rows,
             r2=score.r2,
             rmse=score.rmse,
             mae=score.mae,
-            mae_low=max(score.mae - margin, 0),
-            mae_high=score.mae + margin,
-            percent=None if self.is_chance else _in_percent(actual, predicted, sizes, weights),
-            baseline_mae=float(np.average(np.abs(actual - self.guess[rows]), weights=weights)),
+            mae_low=score.mae / reach,
+            mae_high=score.mae * reach,
+            percent=None if self.is_chance else in_percent(actual, predicted, sizes, weights),
+            baseline_mae=float(np.average(np.abs(actual - folds.guess[rows]), weights=weights)),
             optimism=self.optimism,
         )
 
     def score(self, predicted: np.ndarray, rows: np.ndarray) -> Score:
         weights = None if self.study.weights is None else self.study.weights[rows]
         return Score.of(self.study.actual[rows], predicted[rows], weights, self.is_chance)
-
-
-def _in_percent(
-    actual: np.ndarray, predicted: np.ndarray, sizes: np.ndarray, weights: np.ndarray | None
-) -> float | None:
-    if actual.min() <= 0 or len(actual) < 30:
-        return None
-    low, high = np.quantile(predicted, [1 / 3, 2 / 3])
-    ends = [predicted <= low, predicted >= high]
-    growth, rise = (own[ends[1]].mean() / (own[ends[0]].mean() or np.inf) for own in (sizes, predicted))
-    if growth < max(IN_PERCENT, max(rise, 0) ** 0.5):
-        return None
-    return float(np.average(sizes / np.maximum(predicted, actual.min()), weights=weights))
 
 
 def assess(fit: Fit, optimism: float = 0.0) -> Accuracy:
@@ -157,7 +123,14 @@ def assess(fit: Fit, optimism: float = 0.0) -> Accuracy:
             for own in (accuracy.learned, accuracy.unseen)
         )
         return replace(accuracy, learned=learned, unseen=unseen)
-    return accuracy if fit.study.stream else replace(accuracy, optimism=optimism)
+    study = fit.study
+    if study.stream:
+        return accuracy
+    is_short = len(study) <= FINE_ROWS and len(fit.kept) <= FINE_SLOTS
+    if is_short and study.split.has_test and study.split.kind != "time":
+        split = fine_split(len(study), study.groups if study.split.kind == "group" else None)
+        accuracy = replace(accuracy, finer=partial(_assess_again, fit, np.arange(len(study)), split))
+    return replace(accuracy, optimism=optimism)
 
 
 def assess_on_split(fit: Fit, kind: str, share: float) -> Accuracy | None:
@@ -166,12 +139,14 @@ def assess_on_split(fit: Fit, kind: str, share: float) -> Accuracy | None:
     if kind == "group" and study.groups is not None:  # in a long table, some of the groups are enough
         places = np.random.default_rng(study.seed).permutation(study.group_count)[study.groups]
         rows = rows[places < max(study.group_count * NEW_GROUP_ROWS // len(study), NEW_GROUPS)]
+    some = study.take(rows)
+    split = choose_split(kind, len(rows), len(fit.kept), some.periods, some.groups, share, study.seed)
+    return _assess_again(fit, rows, split) if split.has_test else None
+
+
+def _assess_again(fit: Fit, rows: np.ndarray, split: Split) -> Accuracy:
+    """On another split, of those rows."""
     design = replace(fit.design, given_scaling=fit.design.scaling).take(rows)
-    split = choose_split(
-        kind, len(rows), len(fit.kept), design.study.periods, design.study.groups, share, study.seed
-    )
-    if not split.has_test:
-        return None
     design = replace(design, study=replace(design.study, split=split))
     solver, parts = replace(fit.solver, design=design), moments_by_part(design, fit.model)
     return assess_refits(
