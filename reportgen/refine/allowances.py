@@ -7,7 +7,7 @@ import numpy as np
 
 from reportgen.refine import labels, pairs, shapes
 from reportgen.refine.bench import Trial
-from reportgen.refine.confounders import Influence, group_trial, influence_of, stand_ins
+from reportgen.refine.confounders import Influence, Shift, group_trial, influence_of, stand_ins
 from reportgen.refine.history import Reason
 from reportgen.refine.walk import GAIN_ERRORS, INTERACTION_GAIN, SHAPE_GAIN, SHAPE_ROWS, Walk
 from reportgen.spec import Edit, Part
@@ -46,7 +46,7 @@ def allow_for_pairs(walk: Walk) -> None:
         trial, influence = group_trial(walk.bench, pair.name)
         if trial.losses.size and walk.scope.restructures and labels.is_own_unit(study, walk.bench.spec, pair):
             walk.rebuild(trial, "structure")
-        elif _is_real(trial) and (influence.overturns or trial.gain >= PAIR_GAIN):
+        elif _is_real(trial) and (influence.shift >= Shift.OVERTURNS or trial.gain >= PAIR_GAIN):
             walk.rebuild(trial, "gain" if trial.gain >= PAIR_GAIN else "allowance", -HARMLESS)
         if pair.name in walk.bench.spec.columns:
             return
@@ -62,9 +62,9 @@ def _group_reason(walk: Walk, trial: Trial, influence: Influence, rivals: int) -
     if is_real and trial.gain >= INTERACTION_GAIN and trial.errors >= GAIN_ERRORS:
         return "gain"
     if trial.edit.columns[0] == walk.study.group:
-        is_needed = walk.study.time or influence.surely_moves or trial.p_value < SIGNIFICANT
+        is_needed = walk.study.time or influence.shift >= Shift.SURELY_MOVES or trial.p_value < SIGNIFICANT
         return "allowance" if is_needed and trial.losses.size else None
-    return "allowance" if influence.surely_moves and is_real else None
+    return "allowance" if influence.shift >= Shift.SURELY_MOVES and is_real else None
 
 
 def allow_for_time(walk: Walk) -> None:
@@ -94,7 +94,9 @@ def allow_for_time(walk: Walk) -> None:
         and study.roles[name].reason != "excluded"
     ):
         trial, influence = group_trial(bench, name)
-        is_confounder = influence.misleads or (influence.surely_moves and influence.overlaps)
+        is_confounder = influence.shift >= Shift.MISLEADS or (
+            influence.shift >= Shift.SURELY_MOVES and influence.overlaps
+        )
         if is_confounder and trial.p_value < SIGNIFICANT:
             walk.rebuild(trial, "allowance")
 
@@ -114,7 +116,9 @@ def _allow(walk: Walk, alternatives: list[Edit]) -> None:
     for trial in sorted(trials, key=lambda trial: -trial.gain):
         influence = influence_of(walk.bench, trial)
         is_plain = is_panel if trial.edit.kind == "trend" else trial.gain > -needed
-        if influence.overlaps or (trial.p_value < SIGNIFICANT and (influence.moves or is_plain)):
+        if influence.overlaps or (
+            trial.p_value < SIGNIFICANT and (influence.shift >= Shift.MOVES or is_plain)
+        ):
             walk.keep(trial, "allowance")
             return
     walk.steps.append(walk.step(best, None, needed))
@@ -145,7 +149,7 @@ def allow_for_own_trends(walk: Walk) -> None:
             edits.append(Edit("season", (time, group), (*shared, (Part(group, "shrunk"), *season))))
         for trial in (bench.trial(edit) for edit in edits if edit.added[-1] not in bench.spec.terms):
             # The column that stood in for these trends forecast them as well, so the folds may lose a little.
-            if _is_real(trial, OWN_TREND_COST) and influence_of(bench, trial).misleads:
+            if _is_real(trial, OWN_TREND_COST) and influence_of(bench, trial).shift >= Shift.MISLEADS:
                 walk.keep(trial, "allowance")
 
 
@@ -193,7 +197,7 @@ def _choose_or_allow(walk: Walk, edits: list[Edit], rivals: int, further: Sequen
         return True
     trials += map(bench.trial, further)
     trials = [own for own in trials if own.edit.kind not in ("step", "clip", "code") and own.gain > -needed]
-    trials = [own for own in trials if own.width <= WIDEST and influence_of(bench, own).moves]
+    trials = [own for own in trials if own.width <= WIDEST and influence_of(bench, own).shift >= Shift.MOVES]
     if trials:
         walk.keep(max(trials, key=lambda trial: trial.evidence), "allowance")
     return bool(trials)

@@ -21,6 +21,7 @@ from reportgen.validate import Score
 LEVEL_FORGIVEN = 0.5  # share of a forward fold's average miss that is put down to luck
 BLANKS_MATTER = 0.01  # what the estimated cells make, as a share of the squared miss
 SAME_WEIGHTS = 0.04  # share of the loss that edits may remove before the working weights are renewed
+USUAL_LOPSIDEDNESS = 2.0  # a true term, too, is least sure where it matters most
 LONGEST_STEP = 8.0  # of a working residual; a row that the model thought impossible pulls no harder
 
 Groups = list[tuple[np.ndarray, float]]  # each row's level, and the ridge that shrinks the levels' effects
@@ -67,7 +68,7 @@ class Bench:
         self.folds, self.offset, self.family = Folds(study.split), block.offset, design.family
         self._values = {(name, spec.view(name)): block.values[name] for name in spec.columns}
         self._blanks = {
-            name: ~np.isnan(block.values[estimates_key(name)]) for name in design.recipe.imputation.numbers
+            name: ~np.isnan(block.values[estimates_key(name)]) for name in design.recipe.estimated
         }
         self._alike = study.groups if study.split.kind == "group" else None
         ridges = solver.absorption.ridges if solver.absorption else ()
@@ -137,13 +138,8 @@ class Bench:
         if self.spec == recipe.spec or not recipe.estimated:
             return False
         made = self.importance()
-        blanks = {
-            name: np.mean(~np.isnan(self.design.column(estimates_key(name)))) for name in recipe.estimated
-        }
-        return bool(
-            sum(share * made.get(name, 0) for name, share in blanks.items())
-            >= BLANKS_MATTER * self.fit.missed
-        )
+        from_blanks = sum(is_blank.mean() * made.get(name, 0) for name, is_blank in self._blanks.items())
+        return bool(from_blanks >= BLANKS_MATTER * self.fit.missed)
 
     @property
     def is_exact(self) -> bool:
@@ -181,16 +177,38 @@ class Bench:
             correction = family.correction(np.minimum(misses, np.quantile(misses, 0.998)), weights)
         return np.clip(family.mean(self.linear, correction), *self.design.limits)
 
+    def each_added(self, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """For each of (rows, columns), added alone: its slope, its own sum of squares, and its regression."""
+        new = self.whiten(columns - columns.mean(axis=0))
+        cross, sizes = self.x.T @ new, np.einsum("ij,ij->j", new, new)
+        pull = self.fit.inverse[-1] @ cross
+        own = np.maximum(sizes - np.einsum("ij,ij->j", cross, pull), 1e-6 * sizes + 1e-300)
+        return (self.z @ new - self.fit.beta[-1] @ cross) / own, own, pull
+
     def trial(self, edit: Edit) -> Trial:
         removed = [column for term in self._terms_removed(edit) for column in self.spans.get(term, ())]
         raw, spans, is_free = self._encode(edit.added, edit.apply(self.spec))
         new, spare = self.whiten(raw), self.spare
-        cross, own = self.folds.crossed(self.x, new), self.folds.crossed(new, np.column_stack([new, self.z]))
+        cross = self.folds.crossed(self.x, new)
+        own = np.dstack([self.folds.crossed(new, new), self.folds.crossed(new, self.z[:, None])])
         fit = self.fit.without(removed).extended(cross, own, is_free, spare)
         linear = self.held_out(fit.beta, raw)
         charge = fit.charge + 2 * (is_free.sum() - np.count_nonzero(self.penalty[removed] == 0))
-        evidence = float(spare * np.log(self.fit.missed / fit.missed) / self.design_effect - charge)
-        return replace(self.judged(edit, linear, evidence), change=Change(fit, raw, new, spans, linear))
+        trial = self.judged(edit, linear, 0.0)
+        effect = max(self.design_effect, self._lopsidedness(fit, new, trial.losses) if trial.gain > 0 else 1)
+        evidence = float(spare * np.log(self.fit.missed / fit.missed) / effect - charge)
+        return replace(trial, evidence=evidence, change=Change(fit, raw, new, spans, linear))
+
+    def _lopsidedness(self, fit: Extension, new: np.ndarray, losses: np.ndarray) -> float:
+        """How badly the folds still miss the rows that an edit moves, beside the others.
+
+        A term that only bends to a few wild rows fits them well, and no fold can foresee them.
+        """
+        if self.study.split.kind == "time":  # there the latest rows are both moved and missed the most
+            return 1.0
+        old, added = np.split(fit.beta[-1], [self.x.shape[1]])
+        moves = (self.x @ (old - self.fit.beta[-1]) + new @ added)[self.folds.rows] ** 2
+        return float(moves @ losses / (moves.sum() * losses.mean() or 1)) / USUAL_LOPSIDEDNESS
 
     def judged(self, edit: Edit, linear: np.ndarray, evidence: float) -> Trial:
         losses = self.losses_of(linear)
@@ -297,7 +315,9 @@ class Bench:
             )
             block, free = basis.apply(values), np.array([not slot.is_penalized for slot in basis.slots])
             block = block - block.mean(axis=0)
-            for name in self._blanks.keys() & columns_of([term]) if len(term) > 1 else ():
+            for name in set(self.design.recipe.imputation.numbers) & set(
+                columns_of([term]) * (len(term) > 1)
+            ):
                 block[self._blanks[name]] = 0  # or it would gain by telling estimates from real values
             spread = np.abs(block[:: 1 + len(block) // 500]).mean(axis=0)
             spread[~free] = spread[~free].max(initial=0)
@@ -314,8 +334,11 @@ class Bench:
             sums = np.zeros((len(counts), columns.shape[1]))
             add_by_code(sums, codes, self.weights, columns)
             sums *= ((1 - np.sqrt(ridge / (counts + ridge))) / counts)[:, None]
-            columns = columns - sums.T.take(codes, axis=1).T  # column by column, as the matrix is laid out
-        return columns * np.sqrt(self.weights)[:, None] if self._is_weighted else columns
+            taken = sums.T.take(codes, axis=1).T  # column by column, as the matrix is laid out
+            columns = np.subtract(columns, taken, out=taken)
+        if not self._is_weighted:
+            return columns
+        return np.multiply(columns, np.sqrt(self.weights)[:, None], out=columns if self.groups else None)
 
 
 def _widened(matrix: np.ndarray, columns: np.ndarray) -> np.ndarray:

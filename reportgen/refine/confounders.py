@@ -1,6 +1,7 @@
 """Whether leaving out a group, a season or a shape could falsify an effect, gain what it may."""
 
 from dataclasses import dataclass
+from enum import IntEnum
 
 import numpy as np
 from scipy import special
@@ -23,12 +24,19 @@ TAKEN_SHARE, SHAPE_ERRORS = 0.4, 1.9
 TOLD, ACTED_ON = 0.002, 0.01  # shares of the variation; a slighter effect is not worth a term, or many levels
 
 
+class Shift(IntEnum):
+    """What an edit does to the clear effect that it changes most. Each step includes those before it."""
+
+    NONE = 0
+    MOVES = 1
+    SURELY_MOVES = 2  # by more than the loss of precision would by chance
+    MISLEADS = 3  # and it is an effect that a reader would act on
+    OVERTURNS = 4  # by a large share of it
+
+
 @dataclass(frozen=True)
 class Influence:
-    moves: bool = False  # it changes a clear effect
-    surely_moves: bool = False  # by more than the loss of precision would by chance
-    misleads: bool = False  # surely, and it is an effect that a reader would act on
-    overturns: bool = False  # likewise, and by a large share of it
+    shift: Shift = Shift.NONE
     overlaps: bool = False  # a clear effect could be its doing
 
 
@@ -48,7 +56,7 @@ def group_trial(bench: Bench, column: str) -> tuple[Trial, Influence]:
     means, seen = sums / np.maximum(counts, 1e-300)[:, None], counts > 0
     edit, levels = Edit("group", (column,)), int(seen.sum()) - 1
     if (
-        (spare := bench.spare - levels) < FEWEST_SPARE_ROWS
+        (spare := bench.spare - levels) < max(FEWEST_SPARE_ROWS, len(live))
         or not levels
         or is_constant_within(bench.study.actual, codes)
     ):
@@ -77,12 +85,8 @@ def stand_ins(bench: Bench, shapes: np.ndarray, owners: list[tuple[str, ...]]) -
 
     Such a shape gains little in prediction, just because that column already does its work.
     """
-    lines, fit, new = _lines(bench, ()), bench.fit, bench.whiten(shapes - shapes.mean(axis=0))
+    lines, fit, (slopes, own, pull) = _lines(bench, ()), bench.fit, bench.each_added(shapes)
     places, noise = [*lines], fit.missed / bench.spare * bench.design_effect
-    cross, sizes = bench.x.T @ new, np.einsum("ij,ij->j", new, new)
-    pull = fit.inverse[-1] @ cross
-    own = np.maximum(sizes - np.einsum("ij,ij->j", cross, pull), 1e-6 * sizes + 1e-300)
-    slopes = (bench.z @ new - fit.beta[-1] @ cross) / own
     effects, errors = fit.beta[-1, places], np.sqrt(_variances(bench)[places] * noise)
     is_told = (np.abs(effects) > CLEAR_ERRORS * errors) & (_shares(bench, places, effects) > TOLD)
     taken = pull[places][is_told] * slopes / effects[is_told, None]
@@ -125,4 +129,6 @@ def _influence(
     larger = np.maximum(np.abs(before), np.abs(after))
     misleads = surely & (_shares(bench, lines, larger) > ACTED_ON)
     overturns = misleads & (gap > OVERTURNED * larger)
-    return Influence(*(bool(own.any()) for own in (moves, surely, misleads, overturns, overlaps)))
+    return Influence(
+        Shift(sum(own.any() for own in (moves, surely, misleads, overturns))), bool(overlaps.any())
+    )

@@ -3,12 +3,11 @@
 from dataclasses import dataclass
 from typing import Literal
 
-import numpy as np
-
 from reportgen.spec import Edit, ModelSpec
 from reportgen.validate import Score
 
-MOST_OPTIMISM = 0.25
+LUCKY_ROWS = 12  # the best of many needless edits removes the loss of about this many rows
+MOST_OPTIMISM = 0.3
 # Kept for the folds' gain; to make the effects right; because the user asked; or because the table says so.
 Reason = Literal["gain", "allowance", "asked", "structure"]
 
@@ -49,13 +48,8 @@ class Refinement:
     def optimism(self) -> float:
         """The share by which the folds' squared miss is too small for having guided the choices.
 
-        A choice flatters the folds as far as their noise could have decided it (Tibshirani, 2015).
+        Each step that was chosen for its gain is charged as much of it as the luckiest of its rivals gets.
         """
-        rows, best = self.start.rows if self.start else 1, {step.edit.columns: step for step in self.steps}
-        best |= {step.edit.columns: step for step in self.kept}
-        gains, needed = (
-            np.array([getattr(s, n) for s in best.values() if s.needed]) for n in ("gain", "needed")
-        )
-        errors = 2 * np.sqrt(np.maximum(gains, 1 / rows) / rows)
-        density = np.exp(-(((needed - gains) / errors) ** 2) / 2) / np.sqrt(2 * np.pi)
-        return float(min(errors @ density, MOST_OPTIMISM))
+        gains = [max(step.gain, 0) for step in self.kept if step.needed]
+        luck = LUCKY_ROWS / (self.start.rows if self.start else 1)
+        return min(sum(min(gain, luck) for gain in gains), MOST_OPTIMISM)

@@ -14,9 +14,11 @@ from reportgen.spec.terms import COMPARISONS
 from reportgen.spec.transforms import position_in_cycle
 
 PAIRED_COLUMNS = 30  # the weightiest, for curved interactions; plain products are screened among all columns
+LEADING_COLUMNS = 10  # whose products are tried exactly
 PAIR_LEVELS = 24
 PAIRS_TRIED = 8
 PROMISING = 0.006  # share of the squared miss; a screen sees much of the gain that an interaction needs
+TRY_AGAIN = 0.7  # once the loss falls to this share, a pair that larger misses drowned may show
 WIDEST = 170  # columns of an interaction
 
 
@@ -70,24 +72,28 @@ def sides_of(bench: Bench, columns: list[str], number: Callable[[str], Number]) 
 
 
 def interactions(
-    bench: Bench, sides: list[Side], tried: set[frozenset[Part]], plain: bool
+    bench: Bench, sides: list[Side], tried: dict[frozenset[Part], float], plain: bool
 ) -> list[list[Edit]]:
-    """The alternatives for each of the most promising pairs."""
+    """The alternatives for each of the most promising pairs. `tried` has the loss at each pair's last try."""
     residuals, paired = (
         bench.residuals,
         {frozenset(p.column for p in t) for t in bench.spec.terms if len(t) > 1},
     )
     promise = _promise_of_products(sides, residuals)
+    for pair, share in shares_of_products(bench, sides).items():
+        if (statistic := share * len(residuals)) > max(4, PROMISING * len(residuals)):
+            promise[pair] = max(promise.get(pair, 0), _surprise(statistic / bench.design_effect, 1))
     if not plain:
         for pair, surprise in _promise_of_cells(sides[:PAIRED_COLUMNS], residuals).items():
             promise[pair] = max(promise.get(pair, 0), surprise)
-    found: list[list[Edit]] = []
+    found, loss = list[list[Edit]](), float(bench.losses.sum())
     for i, j in sorted(promise, key=promise.__getitem__, reverse=True):
         a, b = sides[i], sides[j]
         key = frozenset([a.smooth, b.smooth])
-        if key in tried or frozenset([a.line.column, b.line.column]) in paired or len(found) == PAIRS_TRIED:
+        is_settled = loss > TRY_AGAIN * tried.get(key, np.inf)
+        if is_settled or frozenset([a.line.column, b.line.column]) in paired or len(found) == PAIRS_TRIED:
             continue
-        tried.add(key)
+        tried[key] = loss
         found.append(alternatives(a, b, plain))
     return [edits for edits in found if edits]
 
@@ -111,6 +117,19 @@ def alternatives(a: Side, b: Side, plain: bool) -> list[Edit]:
         a, b = (a, b) if is_smooth or a.width > 1 else (b, a)
         forms.append((a.smooth if is_smooth else Part(a.line.column, "shrunk"), b.smooth))
     return [Edit("interaction", columns, (term,)) for term in dict.fromkeys(forms)]
+
+
+def shares_of_products(bench: Bench, sides: list[Side]) -> dict[tuple[int, int], float]:
+    """The share of the squared miss that each product of the weightiest columns would remove.
+
+    A score test misses a product that the model's terms all but repeat, however much the rest of it tells.
+    """
+    scores = [(i, side.score) for i, side in enumerate(sides) if side.score is not None][:LEADING_COLUMNS]
+    products = {(i, j): a * b for (i, a), (j, b) in combinations(scores, 2)}
+    if not products:
+        return {}
+    slopes, sizes, _ = bench.each_added(np.array([*products.values()]).T)
+    return dict(zip(products, (slopes**2 * sizes / bench.fit.missed).tolist(), strict=True))
 
 
 def _promise_of_products(sides: list[Side], residuals: np.ndarray) -> dict[tuple[int, int], float]:

@@ -19,7 +19,9 @@ MANY_ZEROS = 0.15
 STEP_COST, SCALE_COST = 0.003, 0.005  # share of the miss that a further step, or a change of scale, must save
 # A change of scale cures what would take many interactions, so one this far ahead without them has won.
 FAR_AHEAD = 0.1
-LIKELIER, TIE_ERRORS = 0.85, 1.5  # the log's spread against the target's, in like units; and what is a tie
+CATCHING_UP = 0.25  # unless a single product promises the other this share of its squared miss
+LIKELIER, TIE_ERRORS = 0.85, 1.5  # of `_spread_ratio`; and what is a tie
+TIE_GROWTH = 3.0  # the likelier the log is, the more of those errors it takes to overrule it
 # An effect is misstated if it is off by this share, by this much for a standard deviation, and beyond chance.
 SHIFTED, VISIBLE_SHIFT, SURE_ERRORS = 0.3, 0.025, 4.0
 
@@ -47,9 +49,12 @@ def _on_the_better_scale(
     study: Study, spec: ModelSpec, scope: Scope, settled: list[Edit], own: Search, scale: Edit
 ) -> Refinement:
     other = _begun(study, scale.apply(spec), scope, settled, own)
-    is_beaten = _cost(study, own.so_far()) - _cost(study, other.so_far()) > FAR_AHEAD
-    same, changed = own.so_far() if is_beaten else own.finish(), other.finish()
-    is_better = _cost(study, changed) < _cost(study, same)
+    lead = _lead(study, own.so_far(), other.so_far())
+    is_beaten = lead > FAR_AHEAD and own.best_product() < CATCHING_UP
+    is_hopeless = lead < -FAR_AHEAD and scale.scale == "log" and _spread_ratio(own.bench, other.bench) > 1
+    same = own.so_far() if is_beaten else own.finish()
+    changed = other.so_far() if is_hopeless and other.best_product() < CATCHING_UP else other.finish()
+    is_better = _lead(study, same, changed) > 0
     is_better = is_better or (scale.scale == "log" and _log_wins_a_tie(own.bench, other.bench))
     if scale.scale == "log" and is_better and _misstates_averages(other.bench):
         scale = Edit("scale", family="poisson")
@@ -57,7 +62,7 @@ def _on_the_better_scale(
             own.finish() if is_beaten else same,
             _begun(study, scale.apply(spec), scope, settled, own).finish(),
         )
-        is_better = _cost(study, changed) < _cost(study, same)
+        is_better = _lead(study, same, changed) > 0
     gain = 1 - (changed.score.rmse / (same.score.rmse or 1)) ** 2
     if is_better:
         step = Step(scale, gain, "gain" if gain > 0 else "allowance", changed.start)
@@ -104,9 +109,16 @@ def _log_wins_a_tie(plain: Bench, logged: Bench) -> bool:
     actual = plain.study.actual[plain.folds.rows]
     misses = [(actual - own.predicted()) / plain.study.target.sd for own in (plain, logged)]
     lost = misses[1] ** 2 - misses[0] ** 2
+    ratio = _spread_ratio(plain, logged)
+    tie = max(TIE_ERRORS, -TIE_GROWTH * np.log(ratio + 1e-300))
+    return bool(ratio < LIKELIER and lost.sum() < tie * lost.std() * len(lost) ** 0.5)
+
+
+def _spread_ratio(plain: Bench, logged: Bench) -> float:
+    """The log's misses over the target's own, in like units. Below 1 the log is the likelier scale."""
+    actual = plain.study.actual[plain.folds.rows]
     spread = root_mean_square(np.log(actual) - logged.linear) * np.exp(np.log(actual).mean())
-    is_likelier = spread < LIKELIER * root_mean_square(actual - plain.linear)
-    return bool(is_likelier and lost.sum() < TIE_ERRORS * lost.std() * len(lost) ** 0.5)
+    return float(spread / (root_mean_square(actual - plain.linear) or 1e-300))
 
 
 def _misstates_averages(bench: Bench) -> bool:
@@ -125,10 +137,16 @@ def _misstates_averages(bench: Bench) -> bool:
     return bool(np.any(is_large & (shifts > SURE_ERRORS * np.linalg.norm(pulls, axis=0))))
 
 
-def _cost(study: Study, found: Refinement) -> float:
-    """The log of the miss in the target's own units, and a charge for all that a reader must take in."""
-    score, is_changed = found.score, found.spec.family != "gaussian" or bool(found.spec.scale)
+def _lead(study: Study, same: Refinement, changed: Refinement) -> float:
+    """How much less the changed scale misses in the target's units, as a log, less its steps' charge."""
+    is_count = changed.spec.family == "poisson"
+    rmse, mae = (
+        np.log((getattr(same.score, name) + 1e-300) / (getattr(changed.score, name) + 1e-300))
+        for name in ("rmse", "mae")
+    )
+    # Predictions near zero win on the typical miss even if they miss the total, so there it counts less.
+    saved = (3 * rmse + mae) / 4 if is_count else (rmse + mae) / 2
     # With many zeros, only a log link keeps predictions positive and their total right, so it wins a tie.
-    is_natural = found.spec.family == "poisson" and np.mean(study.actual == 0) >= MANY_ZEROS
-    charge = STEP_COST * len(found.kept) + SCALE_COST * is_changed * (-2 if is_natural else 1)
-    return float(0.75 * np.log(score.rmse + 1e-300) + 0.25 * np.log(score.mae + 1e-300) + charge)
+    is_natural = is_count and np.mean(study.actual == 0) >= MANY_ZEROS
+    steps = len(changed.kept) - len(same.kept)
+    return float(saved - STEP_COST * steps - SCALE_COST * (-2 if is_natural else 1))

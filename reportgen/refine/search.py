@@ -1,6 +1,7 @@
 """Walk from straight lines to the finished model on one scale: groups, time, shapes, then interactions."""
 
 from dataclasses import replace
+from math import prod
 
 from reportgen.refine import allowances, pairs, shapes
 from reportgen.refine.bench import Trial
@@ -11,7 +12,7 @@ from reportgen.spec import Edit, Part
 CONFOUNDER_ROWS = 24  # from here, a curve that another column stands in for is looked for
 FEW_INTERACTIONS, MOST_INTERACTIONS, LARGE_GAIN = 4, 7, 0.025  # past a few, only a large gain earns another
 GAIN_FOR_EACH_COLUMN = 0.0003  # on top of that, since a wide surface is the harder to read
-MOST_SHAPES, PAIR_ROUNDS = 25, 3
+MOST_SHAPES, PAIR_ROUNDS, PASSES = 25, 3, 2
 
 
 class Search(Walk):
@@ -56,19 +57,31 @@ class Search(Walk):
                 edits = shapes.alternatives(bench, number, only_extremes=p_values[number.name] >= level)
             self.choose([bench.trial(edit) for edit in edits], rivals)
 
+    def best_product(self) -> float:
+        """The largest share of the squared miss that one plain interaction promises to remove."""
+        sides = pairs.sides_of(self.bench, self.free_columns(), self.number)
+        return max(pairs.shares_of_products(self.bench, sides).values(), default=0.0)
+
     def finish(self) -> Refinement:
-        if len(self.study) >= SHAPE_ROWS and not self.bench.is_exact:
+        tried: dict[frozenset[Part], float] = {}
+        for _ in range(PASSES if len(self.study) >= SHAPE_ROWS else 0):
+            if self.bench.is_exact:
+                break
+            first = len(self.steps)
             self.with_fresh_estimates()
-            self._interactions()
+            self._interactions(tried)
             if any(step.is_kept for step in self.steps):
                 self.add_shapes(is_first=False)
                 self._prune()
+            if prod(1 - step.gain for step in self.steps[first:] if step.is_kept) > pairs.TRY_AGAIN:
+                break
         return self.so_far()
 
-    def _interactions(self) -> None:
-        sides, tried = pairs.sides_of(self.bench, self.free_columns(), self.number), set[frozenset[Part]]()
-        rivals, needed, kept = len(sides) * (len(sides) - 1) // 2, self.lenience * INTERACTION_GAIN, 0
-        for _ in range(PAIR_ROUNDS if rivals else 0):
+    def _interactions(self, tried: dict[frozenset[Part], float]) -> None:
+        sides = pairs.sides_of(self.bench, self.free_columns(), self.number)
+        rivals, needed = len(sides) * (len(sides) - 1) // 2, self.lenience * INTERACTION_GAIN
+        kept = sum(step.reason == "gain" and step.edit.kind == "interaction" for step in self.steps)
+        for _ in range(PAIR_ROUNDS if rivals and kept < MOST_INTERACTIONS else 0):
             offered = pairs.interactions(self.bench, sides, tried, self.scope.polynomial)
             queue = [(self.simplest([self.bench.trial(edit) for edit in edits]), kept) for edits in offered]
             before = kept

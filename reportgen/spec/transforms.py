@@ -254,7 +254,9 @@ def _spline(context: Context) -> Transform:
     apart = 3**0.5 * np.abs(place - place[:, None]) / WAVE
     prior = (1 + apart) * np.exp(-apart) + 0.02 * np.exp(-3 * apart)
     known = np.column_stack([np.ones(len(knots)), (knots - low) / (high - low)])
-    known = np.linalg.qr(known if partners is None else known[:, :1])[0]
+    # Two knots make no bend, so beside the column's own line they keep theirs.
+    keeps_line = partners is not None or (context.has_line and len(knots) < 3)
+    known = np.linalg.qr(known[:, :1] if keeps_line else known)[0]
     rest = np.eye(len(knots)) - known @ known.T
     bends = _root(rest @ prior @ rest, len(knots) - known.shape[1])
     if partners is not None or context.has_line:
