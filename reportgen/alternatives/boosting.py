@@ -6,7 +6,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from reportgen.spec import ModelSpec
-from reportgen.spec.transforms import position_in_cycle
+from reportgen.spec.seasons import position_in_cycle
 from reportgen.study import Study
 
 

@@ -63,20 +63,20 @@ def compare(
         return None
     found: dict[str, tuple[np.ndarray, dict[str, Any]]] = {}
     lines = training_lines(own.study, straight, None if is_asked else MOST_TERMS)
-    ours = own.unseen[np.searchsorted(own.study.positions, study.positions)]
+    ours = own.split_unseen[np.searchsorted(own.study.positions, study.positions)]
     if lines:
         plain = Method("plain", lambda problem: problem.solver.refit(problem.moments)).assess(lines)
         if spec == straight:
-            ours = plain.unseen
+            ours = plain.split_unseen
         else:
-            found["plain"] = plain.unseen, {}
+            found["plain"] = plain.split_unseen, {}
         for name, tune in TUNERS.items():
             accuracy = (method := tune(lines)).assess(lines)
             facts = _kept(lines, accuracy.trained) if name == "lasso" else {}
             facts |= _moved(lines, accuracy.trained) if name == "huber" else {}
-            found[name] = accuracy.unseen, method.tuning | facts
+            found[name] = accuracy.split_unseen, method.tuning | facts
     for name, other in reshaped.items():
-        found[name] = assess(fit_model(study, other)).unseen, {}
+        found[name] = assess(fit_model(study, other)).split_unseen, {}
     if is_asked:
         found["boosting"] = boosted_predictions(study, spec), {}
     if not found:

@@ -1,6 +1,7 @@
 """Huber regression, in which rows with large misses count for less."""
 
-from functools import partial
+from collections.abc import Callable
+from functools import cache, partial
 
 import numpy as np
 
@@ -16,8 +17,7 @@ Rows = tuple[np.ndarray, np.ndarray]  # a block of `Design.matrix`, and its weig
 
 def huber(lines: Lines) -> Method:
     """Sums cannot serve it, so the rows are encoded, once for all folds."""
-    by_part = [_rows_of(lines.design, part) for part in range(lines.design.study.split.count)]
-    return Method("huber", partial(_solve, by_part), {"epsilon": EPSILON})
+    return Method("huber", partial(_solve, cache(_rows_of)), {"epsilon": EPSILON})
 
 
 def _rows_of(design: Design, part: int) -> list[Rows]:
@@ -26,13 +26,13 @@ def _rows_of(design: Design, part: int) -> list[Rows]:
     return [(matrix, np.ones(len(matrix)) if weights is None else weights) for matrix, weights in encoded]
 
 
-def _solve(by_part: list[list[Rows]], problem: Standardized) -> FittedModel:
+def _solve(rows_of: Callable[[Design, int], list[Rows]], problem: Standardized) -> FittedModel:
     """Huber's own iteration: clip the misses, fit them by least squares, and update their scale with it."""
     weights, offset = problem.least_squares, 0.0
     scale = max(problem.loss(weights), 0) ** 0.5
     if not problem.slots or scale < 1e-7:
         return problem.model(weights)
-    blocks = [rows for part in problem.parts for rows in by_part[part]]
+    blocks = [rows for part in problem.parts for rows in rows_of(problem.design, part)]
     variances, axes, _ = problem.components
     for _ in range(MOST_STEPS if problem.is_final else QUICK_STEPS):
         to_miss = np.append(-problem.scaled(weights[:, None]), 1) / problem.sds[-1]

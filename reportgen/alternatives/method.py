@@ -10,7 +10,7 @@ import numpy as np
 from reportgen.fit import Design, FittedModel
 from reportgen.fit.estimation import solve_design
 from reportgen.fit.moments import union
-from reportgen.validate import Accuracy, assess_refits
+from reportgen.validate import Accuracy, assess_refits, with_fine_folds
 
 
 class Lines:
@@ -33,7 +33,8 @@ class Method:
     tuning: dict[str, Any] = field(default_factory=dict)
 
     def assess(self, lines: Lines) -> Accuracy:
-        return assess_refits(lines.design, lambda parts: self.solve(lines.problem(parts)))
+        accuracy = assess_refits(lines.design, lambda parts: self.solve(lines.problem(parts)))
+        return with_fine_folds(accuracy, lines.design, lambda design: self.assess(Lines(design)))
 
 
 class Standardized:

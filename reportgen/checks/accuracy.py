@@ -100,10 +100,10 @@ def rule(evidence: Evidence) -> list[Finding]:
     if not tried:
         return [not_run("accuracy.rule", "no_rule")]
     actual, weights = study.actual[test], _weights(study)[test]
-    ours, winners = Score.of(actual, accuracy.unseen[test], weights), []
+    ours, winners = Score.of(actual, accuracy.split_unseen[test], weights), []
     for found in tried:
         theirs = Score.of(actual, found.predicted, weights)
-        saved = weights * (np.abs(actual - accuracy.unseen[test]) - np.abs(actual - found.predicted))
+        saved = weights * (np.abs(actual - accuracy.split_unseen[test]) - np.abs(actual - found.predicted))
         # A rule that is mostly right about zeros can have the smaller typical miss, and miss the total.
         is_sound = theirs.rmse < ours.rmse and _is_useful(theirs, accuracy.baseline)
         is_ahead = theirs.mae < (1 - RULE_NOTE) * ours.mae and _is_beyond_chance(saved / study.target.sd)

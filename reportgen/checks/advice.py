@@ -11,8 +11,11 @@ RESCALING = ("accuracy.impossible", "data.target")
 BOUND_TO_THE_SCALE = ("formula", "drop_rows")
 
 
-def joined_remedies(findings: list[Finding]) -> dict[str, Any]:
-    """A proven leak is settled first, since it makes the other checks meaningless."""
+def joined_remedies(findings: list[Finding], has_dropped: bool) -> dict[str, Any]:
+    """A proven leak is settled first, since it makes the other checks meaningless.
+
+    Rows are dropped only once, or the next worst would take their place without end.
+    """
     alarms = [
         finding
         for finding in findings
@@ -20,6 +23,7 @@ def joined_remedies(findings: list[Finding]) -> dict[str, Any]:
         and finding.facts.get("remedy")
         and "caused_by" not in finding.facts
         and finding.check not in THE_USERS_CALL
+        and not (has_dropped and finding.check == "outliers.influence")
     ]
     leaks = [finding for finding in alarms if finding.check.startswith("leakage.")]
     if any(leak.status == "critical" for leak in leaks):

@@ -50,8 +50,8 @@ def duplicates(evidence: Evidence) -> list[Finding]:
         shuffled[order] = target[order[within_fifths]]
         chance = int(has_twin(fingerprint + shuffled).sum())
     fresh = test & ~twins
-    now = accuracy.score(accuracy.unseen, test)
-    strict = accuracy.score(accuracy.unseen, fresh) if fresh.sum() > 1 else None
+    now = accuracy.score(accuracy.split_unseen, test)
+    strict = accuracy.score(accuracy.split_unseen, fresh) if fresh.sum() > 1 else None
     facts: dict = {"count": int(twins.sum()), "share": float(twins.mean()), "by_chance": chance}
     facts |= {"now": asdict(now), "strict": strict and asdict(strict)}
     status = graded((twins.sum() - 2 * chance - 1) / len(study), TWINS_NOTE, TWINS_WARNING)

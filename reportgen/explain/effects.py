@@ -11,8 +11,8 @@ from reportgen.fit import Estimate, Fit
 from reportgen.fit.absorption import between_variance
 from reportgen.fit.qr import solve_normal
 from reportgen.spec import Term, Variable, columns_of
+from reportgen.spec.seasons import HOLIDAY, is_window, names_in, position_in_cycle
 from reportgen.spec.terms import LOGS, is_smooth
-from reportgen.spec.transforms import CYCLE_NAMES, position_in_cycle
 from reportgen.spec.variables import OTHER, RARE_ROWS, UNSEEN
 
 PERCENT_STEP = 10
@@ -277,14 +277,17 @@ class Effects:
         for part in dict.fromkeys(p for term in terms for p in term if p.function == "season"):
             cycle, own = str(part.argument), [term for term in terms if part in term]
             positions, first = np.unique(position_in_cycle(variable, days, cycle), return_index=True)
-            questions += [
-                Question(
-                    [Move(variable.name, "set", days[i], own)],
-                    [],
-                    {"change": "season", "cycle": cycle, "level": CYCLE_NAMES[cycle][position]},
-                )
-                for position, i in zip(positions, first, strict=True)
-            ]
+            for position, day in zip(positions, days[first], strict=True):
+                words: dict[str, Any] = {
+                    "change": "season",
+                    "cycle": cycle,
+                    "level": names_in(cycle)[position],
+                }
+                if is_window(cycle):  # the windows are told together, and the days outside them not at all
+                    share = float(position_in_cycle(variable, days, cycle).mean())
+                    words |= {"cycle": HOLIDAY, "level": cycle, "rows": share}
+                if position or not is_window(cycle):
+                    questions.append(Question([Move(variable.name, "set", day, own)], [], words))
         return questions
 
 

@@ -166,10 +166,10 @@ def _within_slots(design: Design, kept: list[int], gram: np.ndarray, fixed: np.n
         name for name, share in most.items() if share < LITTLE_VARIATION and _seldom_varies(design, name)
     }
     within = np.array([not {part.column for part in slot.term} <= steady for slot in slots])
-    return told_apart(within, np.array([slot.is_penalized for slot in slots]), gram, fixed)
+    return estimable_within(within, np.array([slot.is_penalized for slot in slots]), gram, fixed)
 
 
-def told_apart(
+def estimable_within(
     within: np.ndarray, is_penalized: np.ndarray, gram: np.ndarray, fixed: np.ndarray
 ) -> np.ndarray:
     """Of slots that move in step within every group, as age does with the year, one is left to the groups."""

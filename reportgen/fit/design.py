@@ -20,7 +20,7 @@ BLOCK_CELLS = 400_000  # a block of this size stays in the processor's cache
 LARGE_CELLS = 1_000_000
 SCALING_ROWS = 2_000
 # How far a guarded model's prediction may pass the highest value seen; a trend needs room to grow.
-HEADROOM, HEADROOM_WITH_TIME = 1.1, 3.0
+HEADROOM, HEADROOM_WITH_TIME = 1.5, 3.0
 
 
 @dataclass(frozen=True)
@@ -185,11 +185,17 @@ class Design:
     @property
     def limits(self) -> tuple[float, float]:
         """What a prediction is held within."""
-        study = self.study
-        floor, ceiling = study.bounds if self.spec.is_guarded else (None, None)
-        if self.spec.is_guarded and not self.family.is_additive and not ceiling and study.exposure is None:
-            ceiling = study.target.high * (HEADROOM_WITH_TIME if study.time else HEADROOM)
-        return -np.inf if floor is None else floor, ceiling or np.inf
+        study, target = self.study, self.study.target
+        if not self.spec.is_guarded:
+            return -np.inf, np.inf
+        if self.family.is_additive:  # as far as a line is followed, unless a trend leads further
+            room = np.inf if study.time else target.high - target.low
+            lowest, highest = target.low - room, target.high + room
+        else:
+            headroom = HEADROOM_WITH_TIME if study.time else HEADROOM
+            lowest, highest = -np.inf, target.high * headroom if study.exposure is None else np.inf
+        floor, ceiling = study.bounds
+        return max(lowest, -np.inf if floor is None else floor), ceiling or highest or np.inf
 
 
 def _on_piece(

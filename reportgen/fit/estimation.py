@@ -87,7 +87,8 @@ def solve_design(design: Design, tolerance: float | None = None, near: Fit | Non
     """A generalized model ends with a step whose squared length is under `tolerance`."""
     if design.family.is_linear:
         return _step(design, None, None, ())
-    study, (separated, start), length = design.study, _one_sided_levels(design), np.inf
+    study, (separated, level_rows), length = design.study, _one_sided_levels(design), np.inf
+    start: Start = _far_out(design, level_rows) if separated else None
     if near and not study.stream and near.spec.family == design.spec.family:
         start, tolerance = near.rows.linear[np.searchsorted(near.study.positions, study.positions)], NEARLY
         length = 0.0  # it has come close already
@@ -99,8 +100,9 @@ def solve_design(design: Design, tolerance: float | None = None, near: Fit | Non
         tolerance = NEARLY if design.penalized or design.spec.absorbed else SETTLED
         tolerance = max(tolerance, SETTLED_FOR_EACH_ROW * study.size * (study.size > MANY_ROWS))
     now, ranges = _step(design, start, None, separated), _ranges(design)
+    at, swings = now.model, 0
     for _ in range(MOST_ITERATIONS):
-        before, now = now, _step(design, now.model, now, now.separated, is_settled=length < CLOSE)
+        before, last, now = now, length, _step(design, at, now, now.separated, is_settled=length < CLOSE)
         kept, step = now.solver.kept, now.beta - before.beta
         length = (
             step
@@ -109,12 +111,15 @@ def solve_design(design: Design, tolerance: float | None = None, near: Fit | Non
             / _usual_weight(design)
         )
         moves = np.abs(step) * ranges[kept] * (now.solver.penalty == 0) * (np.array(kept) > 0)
+        # The levels' shrinkage and the fit can drive each other to and fro. Shorter steps calm that.
+        swings += bool(design.spec.absorbed) and length > last > 0
+        at = _towards(at, now.model, 1 / (1 + swings)) if swings else now.model
         # A large move that hardly improves the fit heads for infinity: those slots separate the outcomes.
         has_leapt = moves.max() > LEAP and design.spec.family == "binomial"
         if has_leapt or any(moves.max() > move and length < gain for move, gain in DRIFTING):
             separated = (*now.separated, *np.array(kept)[moves > DRIFTING[-1][0]].tolist())
             now = _step(design, None, now, separated)  # from so far out, Newton's steps would swing
-            length = CLOSE if has_leapt else max(length, CLOSE)
+            at, length = now.model, CLOSE if has_leapt else max(length, CLOSE)
         elif length < tolerance and moves.max() <= DRIFTING[-1][0]:
             return now
         if not length < LOST**4:
@@ -127,18 +132,32 @@ def solve_design(design: Design, tolerance: float | None = None, near: Fit | Non
     return now
 
 
+def _towards(start: FittedModel, end: FittedModel, share: float) -> FittedModel:
+    def between(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        return a + share * (b - a)
+
+    pairs = zip(start.groups, end.groups, strict=True)
+    groups = tuple(replace(b, effects=between(a.effects, b.effects)) for a, b in pairs)
+    return replace(end, coefficients=between(start.coefficients, end.coefficients), groups=groups)
+
+
 def _rarer_outcomes(study: Study) -> int:
     """The sample's rows that are not at the target's lowest value, or those that are not at its highest."""
     actual = study.actual[study.sample]
     return int(min(np.count_nonzero(actual > actual.min()), np.count_nonzero(actual < actual.max())))
 
 
-def _one_sided_levels(design: Design) -> tuple[tuple[int, ...], Start]:
-    """The slots of levels whose rows all say no, or all yes, and a start that has those rows far out.
+def _far_out(design: Design, level_rows: np.ndarray) -> np.ndarray:
+    """A start with the rows of one-sided levels near their end, since each step moves them by only 1."""
+    actual = design.study.actual
+    reach = np.log1p(level_rows / NEAR_ROWS * np.clip(actual.mean(), 1, 100))
+    usual = design.family.link(cast(Generalized, design.family).start(actual))
+    return usual + np.where(actual > 0, reach, -reach)
 
-    Iteration would take long to find them, and then move them by only 1 in each step.
-    """
-    study, found, reach = design.study, list[int](), np.zeros(len(design))
+
+def _one_sided_levels(design: Design) -> tuple[tuple[int, ...], np.ndarray]:
+    """The slots of levels whose rows all say no, or all yes, and for each row the size of such a level."""
+    study, found, level_rows = design.study, list[int](), np.zeros(len(design))
     sides = [study.actual, 1 - study.actual] if design.spec.family == "binomial" else [study.actual]
     for term, span in () if study.stream else design.recipe.spans.items():
         levels = design.recipe.variables[term[0].column].levels
@@ -149,11 +168,8 @@ def _one_sided_levels(design: Design) -> tuple[tuple[int, ...], Start]:
                 [np.bincount(codes, own, len(levels)) == 0 for own in sides], axis=0
             )
             found += (span.start + np.flatnonzero(is_one_sided[1:] | is_one_sided[0])).tolist()
-            reach = np.maximum(
-                reach, np.log1p(is_one_sided * np.bincount(codes, None, len(levels)) / NEAR_ROWS)[codes]
-            )
-    usual = design.family.link(cast(Generalized, design.family).start(study.actual))
-    return tuple(found), usual + np.where(study.actual > 0, reach, -reach) if found else None
+            level_rows = np.maximum(level_rows, (is_one_sided * np.bincount(codes, None, len(levels)))[codes])
+    return tuple(found), level_rows
 
 
 def _step(
@@ -206,7 +222,7 @@ def _settle(
     )
     penalty += _usual_weight(design) * _priors_of_estimates(design)[kept]
     if separated:
-        prior = _usual_weight(design) * (_ranges(design)[kept] / PRIOR_SD) ** 2
+        prior = _one_event(design) * (_ranges(design)[kept] / PRIOR_SD) ** 2
         penalty += np.isin(kept, separated) * prior
     return Solver(design, kept, penalty, absorption)
 
@@ -239,6 +255,13 @@ def _usual_weight(design: Design) -> float:
     dispersion = max(study.target.sd**2 / study.target.mean, study.target.whole) if study.target.mean else 1
     amount = dispersion if design.spec.family == "poisson" else 1
     return amount * (1.0 if study.weights is None else float(np.mean(study.weights)))
+
+
+def _one_event(design: Design) -> float:
+    """The least evidence that tells: a weightier prior would give a level without events a visible total."""
+    study = design.study
+    amount = max(study.target.mean / 100, study.target.whole) if design.spec.family == "poisson" else 1
+    return (amount or 1) * (1.0 if study.weights is None else float(np.mean(study.weights)))
 
 
 def _ranges(design: Design) -> np.ndarray:

@@ -5,14 +5,17 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.linalg import lapack
 
-from reportgen.fit.absorption import Absorption, LevelEffects, level_effects, solve_within, told_apart
+from reportgen.fit.absorption import Absorption, LevelEffects, estimable_within, level_effects, solve_within
 from reportgen.fit.demeaning import Demeaned
 from reportgen.fit.design import Design
 from reportgen.fit.fitted_model import FittedModel, GroupEffects
 from reportgen.fit.moments import Moments
 from reportgen.fit.qr import solve_normal
-from reportgen.spec.terms import SMOOTH_CYCLES, is_smooth
+from reportgen.spec import Part, Recipe
+from reportgen.spec.seasons import SMOOTH_CYCLES
+from reportgen.spec.terms import is_smooth
 
+ABSENT = 1e-9  # share of the rows that rounding alone gives a level
 REPEATED = 1e-9  # share of a slot's variation that rounding alone leaves beside the others
 
 
@@ -32,7 +35,7 @@ class Solver:
         if self.absorption:
             # In fewer rows a slot may no longer vary within any group.
             fixed, penalty = Demeaned.of(own).gram, self.penalty + _against_repeats(own, self.penalty)
-            within = told_apart(self.absorption.within, penalty > 0, own.gram, fixed)
+            within = estimable_within(self.absorption.within, penalty > 0, own.gram, fixed)
             beta = solve_within(own, replace(self.absorption, within=within), penalty, fixed)
         else:
             # About its own averages, a column that these rows hold constant is zero and takes no share.
@@ -74,19 +77,29 @@ class Solver:
         for term, span in recipe.spans.items():
             has_reference = span.stop - span.start == len(recipe.variables[term[0].column].levels) - 1
             is_season = term[0].function == "season" and term[0].argument not in SMOOTH_CYCLES
-            # Beside a product, a level's own coefficient is only its value at zero, and means nothing alone.
-            in_product = any(
-                len(other) > 1 and term[0] in other and not is_smooth(other) for other in recipe.spans
-            )
-            if len(term) > 1 or not (has_reference or is_season) or in_product:
-                continue
-            shares = np.append(1 - means[span].sum(), means[span])
-            if shares.min() < 1e-9:
-                effects = np.append(0, coefficients[span])
-                effects[shares < 1e-9] = shares @ effects
-                coefficients[0] += effects[0]
-                coefficients[span] = effects[1:] - effects[0]
+            if len(term) == 1 and (has_reference or is_season):
+                shares = np.append(1 - means[span].sum(), means[span])
+                if shares.min() < ABSENT:
+                    _average_absent(recipe, term[0], shares, coefficients)
         return coefficients
+
+
+def _average_absent(recipe: Recipe, part: Part, shares: np.ndarray, coefficients: np.ndarray) -> None:
+    """In every term or in none: beside a product, a level's own coefficient is only its value at zero."""
+    tables, is_absent = [], shares < ABSENT
+    for basis in recipe.bases_with[part.column]:
+        if part in basis.term and not is_smooth(basis.term):
+            table = coefficients[recipe.spans[basis.term]].reshape(
+                [len(own.names) for own in basis.transforms]
+            )
+            tables.append(np.moveaxis(table, basis.term.index(part), 0))
+    if any(len(table) != len(shares) - 1 for table in tables) or (is_absent[0] and len(tables) > 1):
+        return
+    for table in tables:
+        table[is_absent[1:]] = average = np.tensordot(shares[1:], table, 1)
+        if is_absent[0]:
+            coefficients[0] += average
+            table -= average
 
 
 def _against_repeats(own: Moments, penalty: np.ndarray) -> np.ndarray:

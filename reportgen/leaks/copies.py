@@ -29,6 +29,7 @@ from reportgen.leaks.pairs import Pair
 from reportgen.leaks.timelines import Timeline
 
 SHAPES = [("rescaled", np.positive), ("log", np.log), ("log", np.log1p), ("monotone", np.exp)]
+SHAPES += [("monotone", np.square), ("monotone", np.sqrt)]
 FEWEST_LEVELS = 5  # fewer distinct values can fall on a line by design
 ORDER_LEVELS = 12  # with fewer distinct values, a column that keeps the order is a band
 ORDER_ROWS = 30  # a smaller honest table can keep the order perfectly
@@ -62,7 +63,7 @@ def _copy(
 
 
 def _on_a_curve(columns: Columns, pair: Pair) -> Leak | None:
-    """A straight line in the target, its logarithm or its exponential, exact but for rounding."""
+    """A straight line in the target, or in a plain function of it, exact but for rounding."""
     x, y = pair.x, pair.y
     telling = y != commonest(y)
     levels = min(len(np.unique(x)), len(np.unique(y)))

@@ -12,6 +12,7 @@ from reportgen.fit.encoding import make_design
 from reportgen.spec import ModelSpec
 from reportgen.study import Role, Study
 from reportgen.table import Column
+from reportgen.table.table import assigned
 
 SWEEPS = 30  # of alternating projections; one is exact for a single grouping
 
@@ -21,7 +22,7 @@ def with_columns(study: Study, added: Mapping[str, pd.Categorical | np.ndarray])
     table = study.table
     cells = {name: pd.Series(own, index=study.positions) for name, own in added.items()}
     kinds = {name: Column(name, "number" if own.dtype == float else "text") for name, own in cells.items()}
-    table = replace(table, frame=table.frame.assign(**cells), columns=table.columns | kinds)
+    table = replace(table, frame=assigned(table.frame, cells), columns=table.columns | kinds)
     columns = replace(
         study.columns,
         table=table,

@@ -22,6 +22,7 @@ from reportgen.settings import Settings
 from reportgen.spec.variables import BLANK, as_numbers
 from reportgen.study.build import dropped_rows
 from reportgen.table import Table, fold
+from reportgen.table.table import assigned
 
 EXAMPLE = '"region != West and year >= 2024", "size in (S, M)" or "price is not blank"'
 OR, AND, NOT = r"or\b|\|\|?", r"and\b|&&?", r"not\b|!(?!=)|~"
@@ -93,7 +94,7 @@ def _picked(condition: str, levels: dict[str, pd.Index], piece: Table) -> Table:
         n: piece.frame[n].cat.set_categories(own.union(piece.frame[n].cat.categories))
         for n, own in levels.items()
     }
-    parser = _Parser(condition, replace(piece, frame=piece.frame.assign(**known)), "where", EXAMPLE)
+    parser = _Parser(condition, replace(piece, frame=assigned(piece.frame, known)), "where", EXAMPLE)
     return take_rows(piece, np.flatnonzero(parser.either()))
 
 

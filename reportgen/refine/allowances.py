@@ -1,7 +1,6 @@
 """Groups, time and shapes that are kept even without a gain, because an effect is wrong without them."""
 
 from collections.abc import Sequence
-from itertools import combinations
 
 import numpy as np
 
@@ -9,6 +8,7 @@ from reportgen.refine import labels, pairs, shapes
 from reportgen.refine.bench import Trial
 from reportgen.refine.confounders import Influence, Shift, group_trial, influence_of, stand_ins
 from reportgen.refine.history import Reason
+from reportgen.refine.holidays import holidays
 from reportgen.refine.walk import GAIN_ERRORS, INTERACTION_GAIN, SHAPE_GAIN, SHAPE_ROWS, Walk
 from reportgen.spec import Edit, Part
 
@@ -18,8 +18,8 @@ PANEL_ROWS = 3  # for each date
 # Shares of the folds' loss: what earns a pair of labels its levels, and what levels or own trends may cost.
 PAIR_GAIN, HARMLESS, OWN_TREND_COST = 0.05, 0.02, 0.15
 OWN_SEASONS = 24  # groups that may get a pattern of months each
-DRIFTING_COLUMNS, CONFOUNDING_COLUMNS = 6, 10  # the weightiest, which are tried for own trends and products
-MOST_CONFOUNDERS, WIDEST = 2, 24  # curves that are kept without a gain, and the columns of such a shape
+DRIFTING_COLUMNS = 6  # the weightiest, which are tried for own trends
+MOST_CONFOUNDERS, WIDEST_SHAPE = 2, 24  # curves that are kept without a gain, and the columns of such a shape
 
 
 def allow_for_groups(walk: Walk) -> None:
@@ -80,6 +80,10 @@ def allow_for_time(walk: Walk) -> None:
     if time not in bench.spec.columns and study.roles[time].reason != "carried":
         _allow(walk, [Edit("trend", (time,), ((Part(time),),))])
     offered = [edit for edit in shapes.seasons(bench, time) if edit.added[0] not in bench.spec.terms]
+    for edit in holidays(bench, time, offered):
+        if edit.added[0] not in bench.spec.terms:
+            trial = bench.trial(edit)  # few folds hold a holiday, so they cannot be asked to agree
+            walk.keep(trial, "gain" if trial.gain > 0 else "allowance")
     for cycles in shapes.RIVAL_CYCLES:
         _allow(walk, [edit for edit in offered if edit.added[0][0].argument in cycles])
     # Any run of dates differs by the day of the month, so that pattern must show in the forecasts.
@@ -171,20 +175,15 @@ def allow_for_curves(walk: Walk, numbers: list[shapes.Number]) -> list[shapes.Nu
 
 def allow_for_products(walk: Walk) -> None:
     paired = [{part.column for part in term} for term in walk.bench.spec.terms]
-    sides = [
-        side
-        for side in pairs.sides_of(walk.bench, walk.free_columns(), walk.number)
-        if side.score is not None
-    ]
-    offered = [
-        (a, b)
-        for a, b in combinations(sides[:CONFOUNDING_COLUMNS], 2)
-        if {a.line.column, b.line.column} not in paired
-    ]
+    sides = pairs.sides_of(walk.bench, walk.free_columns(), walk.number)
+    products = pairs.leading_products(sides)
+    owners = {(i, j): (sides[i].line.column, sides[j].line.column) for i, j in products}
+    offered = [pair for pair in products if set(owners[pair]) not in paired]
     if offered:
-        products = np.column_stack([np.multiply(a.score, b.score) for a, b in offered])  # type: ignore[arg-type]
-        for i in stand_ins(walk.bench, products, [(a.line.column, b.line.column) for a, b in offered])[:1]:
-            _choose_or_allow(walk, pairs.alternatives(*offered[i], walk.scope.polynomial), len(offered))
+        columns = np.column_stack([products[pair] for pair in offered])
+        for place in stand_ins(walk.bench, columns, [owners[pair] for pair in offered])[:1]:
+            a, b = (sides[i] for i in offered[place])
+            _choose_or_allow(walk, pairs.alternatives(a, b, walk.scope.polynomial), len(offered))
             walk.with_fresh_estimates()
 
 
@@ -197,7 +196,9 @@ def _choose_or_allow(walk: Walk, edits: list[Edit], rivals: int, further: Sequen
         return True
     trials += map(bench.trial, further)
     trials = [own for own in trials if own.edit.kind not in ("step", "clip", "code") and own.gain > -needed]
-    trials = [own for own in trials if own.width <= WIDEST and influence_of(bench, own).shift >= Shift.MOVES]
+    trials = [
+        own for own in trials if own.width <= WIDEST_SHAPE and influence_of(bench, own).shift >= Shift.MOVES
+    ]
     if trials:
         walk.keep(max(trials, key=lambda trial: trial.evidence), "allowance")
     return bool(trials)

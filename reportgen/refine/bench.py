@@ -22,6 +22,7 @@ LEVEL_FORGIVEN = 0.5  # share of a forward fold's average miss that is put down 
 BLANKS_MATTER = 0.01  # what the estimated cells make, as a share of the squared miss
 SAME_WEIGHTS = 0.04  # share of the loss that edits may remove before the working weights are renewed
 USUAL_LOPSIDEDNESS = 2.0  # a true term, too, is least sure where it matters most
+MOST_LOPSIDED = 15.0  # overwhelming evidence stands, even if one far row holds most of it
 LONGEST_STEP = 8.0  # of a working residual; a row that the model thought impossible pulls no harder
 
 Groups = list[tuple[np.ndarray, float]]  # each row's level, and the ridge that shrinks the levels' effects
@@ -177,13 +178,15 @@ class Bench:
             correction = family.correction(np.minimum(misses, np.quantile(misses, 0.998)), weights)
         return np.clip(family.mean(self.linear, correction), *self.design.limits)
 
-    def each_added(self, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def added_variable_fits(
+        self, columns: np.ndarray, fit: Solved
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """For each of (rows, columns), added alone: its slope, its own sum of squares, and its regression."""
         new = self.whiten(columns - columns.mean(axis=0))
         cross, sizes = self.x.T @ new, np.einsum("ij,ij->j", new, new)
-        pull = self.fit.inverse[-1] @ cross
+        pull = fit.inverse[-1] @ cross
         own = np.maximum(sizes - np.einsum("ij,ij->j", cross, pull), 1e-6 * sizes + 1e-300)
-        return (self.z @ new - self.fit.beta[-1] @ cross) / own, own, pull
+        return (self.z @ new - fit.beta[-1] @ cross) / own, own, pull
 
     def trial(self, edit: Edit) -> Trial:
         removed = [column for term in self._terms_removed(edit) for column in self.spans.get(term, ())]
@@ -204,11 +207,18 @@ class Bench:
 
         A term that only bends to a few wild rows fits them well, and no fold can foresee them.
         """
-        if self.study.split.kind == "time":  # there the latest rows are both moved and missed the most
+        is_rare = (
+            self.spec.family == "poisson"
+            and self.study.target.whole
+            and np.mean(self.study.actual == 0) > 0.5
+        )
+        # The latest rows are both moved and missed the most, and so are the likeliest rows of a rare event.
+        if self.study.split.kind == "time" or self.spec.family == "binomial" or is_rare:
             return 1.0
         old, added = np.split(fit.beta[-1], [self.x.shape[1]])
         moves = (self.x @ (old - self.fit.beta[-1]) + new @ added)[self.folds.rows] ** 2
-        return float(moves @ losses / (moves.sum() * losses.mean() or 1)) / USUAL_LOPSIDEDNESS
+        ratio = float(moves @ losses / (moves.sum() * losses.mean() or 1))
+        return min(ratio / USUAL_LOPSIDEDNESS, MOST_LOPSIDED)
 
     def judged(self, edit: Edit, linear: np.ndarray, evidence: float) -> Trial:
         losses = self.losses_of(linear)
@@ -229,9 +239,9 @@ class Bench:
     def accept(self, trial: Trial) -> None:
         change, is_shared = trial.change, self.x is self.raw
         assert change is not None
-        for term in self._terms_removed(trial.edit):
-            self.spans.pop(term, None)
-        self.spec, self.spans = trial.edit.apply(self.spec), self.spans | change.spans
+        removed = self._terms_removed(trial.edit)
+        self.spans = {term: span for term, span in self.spans.items() if term not in removed} | change.spans
+        self.spec = trial.edit.apply(self.spec)
         self.raw, self.penalty = _widened(self.raw, change.raw), np.append(self.penalty, change.fit.penalty)
         self._gained += abs(trial.gain)
         if self.family.is_linear or self._gained < SAME_WEIGHTS:
@@ -315,10 +325,9 @@ class Bench:
             )
             block, free = basis.apply(values), np.array([not slot.is_penalized for slot in basis.slots])
             block = block - block.mean(axis=0)
-            for name in set(self.design.recipe.imputation.numbers) & set(
-                columns_of([term]) * (len(term) > 1)
-            ):
-                block[self._blanks[name]] = 0  # or it would gain by telling estimates from real values
+            for name in columns_of([term]):
+                if len(term) > 1 and name in self.design.recipe.imputation.numbers:
+                    block[self._blanks[name]] = 0  # or it would gain by telling estimates from real values
             spread = np.abs(block[:: 1 + len(block) // 500]).mean(axis=0)
             spread[~free] = spread[~free].max(initial=0)
             block /= np.where(spread > 0, spread, 1)

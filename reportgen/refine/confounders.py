@@ -85,7 +85,11 @@ def stand_ins(bench: Bench, shapes: np.ndarray, owners: list[tuple[str, ...]]) -
 
     Such a shape gains little in prediction, just because that column already does its work.
     """
-    lines, fit, (slopes, own, pull) = _lines(bench, ()), bench.fit, bench.each_added(shapes)
+    lines, fit, (slopes, own, pull) = (
+        _lines(bench, ()),
+        bench.fit,
+        bench.added_variable_fits(shapes, bench.fit),
+    )
     places, noise = [*lines], fit.missed / bench.spare * bench.design_effect
     effects, errors = fit.beta[-1, places], np.sqrt(_variances(bench)[places] * noise)
     is_told = (np.abs(effects) > CLEAR_ERRORS * errors) & (_shares(bench, places, effects) > TOLD)

@@ -10,12 +10,12 @@ from scipy import special
 from reportgen.refine.bench import Bench
 from reportgen.refine.shapes import Number, standardized
 from reportgen.spec import Edit, Part, Term
+from reportgen.spec.seasons import position_in_cycle
 from reportgen.spec.terms import COMPARISONS
-from reportgen.spec.transforms import position_in_cycle
 
 PAIRED_COLUMNS = 30  # the weightiest, for curved interactions; plain products are screened among all columns
 LEADING_COLUMNS = 10  # whose products are tried exactly
-PAIR_LEVELS = 24
+PAIR_LEVELS, SLOPE_ROWS = 24, 10
 PAIRS_TRIED = 8
 PROMISING = 0.006  # share of the squared miss; a screen sees much of the gain that an interaction needs
 TRY_AGAIN = 0.7  # once the loss falls to this share, a pair that larger misses drowned may show
@@ -44,6 +44,8 @@ def sides_of(bench: Bench, columns: list[str], number: Callable[[str], Number]) 
             [p for p in mains if p.column == name],
         )
         values = bench.column(name)
+        if (len(variable.levels) == 2 or variable.is_flag) and _rarest(values.round()) < SLOPE_ROWS / 2:
+            continue
         if name == study.time:
             for part in (part for part in parts if part.argument in ("hour", "weekday")):
                 positions = np.unique(
@@ -53,7 +55,9 @@ def sides_of(bench: Bench, columns: list[str], number: Callable[[str], Number]) 
         elif parts and 0 < len(variable.levels) <= PAIR_LEVELS:
             score = standardized(values) if len(variable.levels) == 2 else None
             # How an effect differs between the groups is chance to a new group, so it is shrunken.
-            line = Part(name, "shrunk" if name == study.group and score is None else "")
+            # So is the slope of a level with few rows, which could be anything.
+            is_chance = name == study.group or _rarest(values) < SLOPE_ROWS
+            line = Part(name, "shrunk" if is_chance and score is None else "")
             found.append(Side(line, Part(name), values, score, len(variable.levels) - (score is not None)))
         elif parts and variable.kind == "number":
             line = next((p for p in parts if p.function in ("", "log", "clip")), Part(name, "clip"))
@@ -69,6 +73,10 @@ def sides_of(bench: Bench, columns: list[str], number: Callable[[str], Number]) 
                 )
             )
     return found
+
+
+def _rarest(codes: np.ndarray) -> int:
+    return int(np.unique(codes, return_counts=True)[1].min())
 
 
 def interactions(
@@ -119,16 +127,20 @@ def alternatives(a: Side, b: Side, plain: bool) -> list[Edit]:
     return [Edit("interaction", columns, (term,)) for term in dict.fromkeys(forms)]
 
 
+def leading_products(sides: list[Side]) -> dict[tuple[int, int], np.ndarray]:
+    scores = [(i, side.score) for i, side in enumerate(sides) if side.score is not None][:LEADING_COLUMNS]
+    return {(i, j): a * b for (i, a), (j, b) in combinations(scores, 2)}
+
+
 def shares_of_products(bench: Bench, sides: list[Side]) -> dict[tuple[int, int], float]:
     """The share of the squared miss that each product of the weightiest columns would remove.
 
     A score test misses a product that the model's terms all but repeat, however much the rest of it tells.
     """
-    scores = [(i, side.score) for i, side in enumerate(sides) if side.score is not None][:LEADING_COLUMNS]
-    products = {(i, j): a * b for (i, a), (j, b) in combinations(scores, 2)}
+    products = leading_products(sides)
     if not products:
         return {}
-    slopes, sizes, _ = bench.each_added(np.array([*products.values()]).T)
+    slopes, sizes, _ = bench.added_variable_fits(np.array([*products.values()]).T, bench.fit)
     return dict(zip(products, (slopes**2 * sizes / bench.fit.missed).tolist(), strict=True))
 
 

@@ -50,12 +50,13 @@ def _on_the_better_scale(
 ) -> Refinement:
     other = _begun(study, scale.apply(spec), scope, settled, own)
     lead = _lead(study, own.so_far(), other.so_far())
-    is_beaten = lead > FAR_AHEAD and own.best_product() < CATCHING_UP
-    is_hopeless = lead < -FAR_AHEAD and scale.scale == "log" and _spread_ratio(own.bench, other.bench) > 1
+    is_beaten = _is_out_of_reach(own, lead)
+    may_win_a_tie = scale.scale != "log" or _spread_ratio(own.bench, other.bench) < 1
     same = own.so_far() if is_beaten else own.finish()
-    changed = other.so_far() if is_hopeless and other.best_product() < CATCHING_UP else other.finish()
+    changed = other.finish() if may_win_a_tie or not _is_out_of_reach(other, -lead) else other.so_far()
     is_better = _lead(study, same, changed) > 0
-    is_better = is_better or (scale.scale == "log" and _log_wins_a_tie(own.bench, other.bench))
+    if scale.scale == "log":
+        is_better = _log_wins(own.bench, other.bench, is_better)
     if scale.scale == "log" and is_better and _misstates_averages(other.bench):
         scale = Edit("scale", family="poisson")
         same, changed = (
@@ -68,6 +69,10 @@ def _on_the_better_scale(
         step = Step(scale, gain, "gain" if gain > 0 else "allowance", changed.start)
         return Refinement(changed.spec, same.start, [step, *changed.steps])
     return replace(same, steps=[*same.steps, Step(scale, gain, None)])
+
+
+def _is_out_of_reach(search: Search, behind: float) -> bool:
+    return behind > FAR_AHEAD and search.best_product() < CATCHING_UP
 
 
 def _settled_by_the_table(whole: Study, spec: ModelSpec, scope: Scope) -> list[Edit]:
@@ -104,14 +109,16 @@ def _other_scale(study: Study, spec: ModelSpec, scope: Scope) -> Edit | None:
     return Edit("scale", scale="log") if target.low > 0 else Edit("scale", family="poisson")
 
 
-def _log_wins_a_tie(plain: Bench, logged: Bench) -> bool:
+def _log_wins(plain: Bench, logged: Bench, leads: bool) -> bool:
     """A few large values decide the misses in the target's units. Where they cannot, the likelihood does."""
     actual = plain.study.actual[plain.folds.rows]
     misses = [(actual - own.predicted()) / plain.study.target.sd for own in (plain, logged)]
-    lost = misses[1] ** 2 - misses[0] ** 2
-    ratio = _spread_ratio(plain, logged)
+    lost, ratio = misses[1] ** 2 - misses[0] ** 2, _spread_ratio(plain, logged)
+    error = lost.std() * len(lost) ** 0.5
+    if ratio >= 1:
+        return leads and bool(lost.sum() < -TIE_ERRORS * error)
     tie = max(TIE_ERRORS, -TIE_GROWTH * np.log(ratio + 1e-300))
-    return bool(ratio < LIKELIER and lost.sum() < tie * lost.std() * len(lost) ** 0.5)
+    return leads or bool(ratio < LIKELIER and lost.sum() < tie * error)
 
 
 def _spread_ratio(plain: Bench, logged: Bench) -> float:

@@ -8,8 +8,9 @@ from scipy import special
 from reportgen.refine.bench import Bench
 from reportgen.spec import Edit, Part, Term
 from reportgen.spec.model_spec import EditKind
-from reportgen.spec.terms import COMPARISONS, SMOOTH_CYCLES
-from reportgen.spec.transforms import CYCLE_NAMES, position_in_cycle, usual_range
+from reportgen.spec.seasons import SMOOTH_CYCLES, names_in, position_in_cycle
+from reportgen.spec.terms import COMPARISONS
+from reportgen.spec.transforms import usual_range
 from reportgen.spec.variables import YEARS
 from reportgen.study.kinds import DENSE_LEVELS, is_constant_within
 from reportgen.study.periods import unit_named
@@ -19,6 +20,7 @@ ROWS_PER_LEVEL = 10
 SIDE_ROWS = 10  # on each side of a threshold
 AS_GOOD = 3.0  # a threshold whose chi-square is this much lower than the best one's fits as well
 MAX_DEGREE = 4
+EXPONENTS, LONG_TAIL = np.arange(10, 31) / 10, 4  # and a column's largest value over its average
 VISIBLE = 0.002  # share of the squared miss that a pattern in the residuals must promise
 TRENDS = ("spline", "shrunk")
 # The days that a table must span before a cycle can be told from a trend.
@@ -47,7 +49,7 @@ def seasons(bench: Bench, time: str) -> list[Edit]:
         if not len(days) or any(is_constant_within(positions, codes) for codes in levels):
             continue  # a column of the table already tells it
         seen = len(np.unique(positions))
-        fewest = 0.75 * len(CYCLE_NAMES[cycle]) if cycle in SMOOTH_CYCLES else 2
+        fewest = 0.75 * len(names_in(cycle)) if cycle in SMOOTH_CYCLES else 2
         # Weeks, months and quarters begin on any day, which says nothing about them.
         is_coarse = cycle in ("weekday", "day") and np.median(np.diff(np.unique(days))) > 6
         if np.ptp(days) >= span and fewest <= seen <= bench.spare / 2 and not is_coarse:
@@ -128,6 +130,8 @@ def alternatives(bench: Bench, number: Number, only_extremes: bool) -> list[Edit
 
     found = [as_("clip", "clip")] * (is_plain and number.has_extremes)
     found += [as_("log", "log")] * (is_plain and variable.low > 0 and variable.high > 2 * variable.low)
+    if is_plain and (exponent := _best_exponent(bench, name)):
+        found.append(Edit("power", (name,), ((Part(name, power=exponent),),), old))
     if only_extremes:
         return found
     has_step = any(term[0].function in COMPARISONS for term in own)
@@ -153,6 +157,18 @@ def powers(bench: Bench, name: str) -> list[Edit]:
     terms = [(Part(name, power=power),) for power in range(2, min(MAX_DEGREE, levels - 1) + 1)]
     terms = [term for term in terms if term not in bench.spec.terms]
     return [Edit("power", (name,), tuple(terms[:count])) for count in range(1, len(terms) + 1)]
+
+
+def _best_exponent(bench: Bench, name: str) -> float | None:
+    """Of a long-tailed column, where a curve has too few rows to follow an effect that keeps steepening."""
+    variable, span = bench.study.columns.variable(name), bench.spans.get((Part(name),))
+    if not span or variable.low < 0 or not LONG_TAIL * variable.mean < variable.high < 1e30:
+        return None
+    fit = bench.fit.without(span)
+    powers = (bench.column(name) / variable.high)[:, None] ** EXPONENTS
+    slopes, sizes, _ = bench.added_variable_fits(powers, fit)
+    best = int(np.argmax(slopes**2 * sizes))
+    return float(EXPONENTS[best]) if best > 1 else None
 
 
 def _best_threshold(values: np.ndarray, residuals: np.ndarray) -> float | None:

@@ -38,7 +38,7 @@ def results_of(analysis: Analysis, plain: Fit | None, table: Table) -> records.R
     """`table` has the study's rows as they were read."""
     evidence, study = analysis.evidence, analysis.evidence.study
     model, source = model_record(evidence.fit, evidence.collinearity), study.table.source
-    remedies = joined_remedies(analysis.findings)
+    remedies = joined_remedies(analysis.findings, has_dropped=bool(len(study.dropped)))
     return records.Results(
         format=FORMAT,
         verdict=analysis.verdict,
@@ -219,7 +219,7 @@ def _refinement(analysis: Analysis, formula: str) -> records.RefinementRecord | 
     )
     options |= {"group": evidence.study.group} if evidence.study.group else {}
     accuracy = evidence.accuracy
-    guessing = accuracy.score(accuracy.guess, accuracy.is_validation) if found.start else None
+    guessing = accuracy.score(accuracy.split_guess, accuracy.is_validation) if found.start else None
     return records.RefinementRecord(found.start, guessing, steps, options)
 
 

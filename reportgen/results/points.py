@@ -9,6 +9,7 @@ from reportgen.explain import Driver
 from reportgen.explain.contrasts import Move
 from reportgen.explain.curves import Shape
 from reportgen.explain.effects import Effect, Effects, Question
+from reportgen.spec.seasons import HOLIDAY
 from reportgen.spec.variables import BLANK, OTHER
 from reportgen.study import Study
 
@@ -129,9 +130,16 @@ def _in_time(effects: list[Effect]) -> list[Effect]:
     ]
     if not ends:
         return trend
-    swing, season = max(((a.estimate.value - b.estimate.value, [a, b]) for a, b in ends), key=lambda p: p[0])
+    swing, season = max(((_swing(a, b), [a, b]) for a, b in ends), key=lambda p: p[0])
     trend = [effect for effect in trend if effect.estimate.is_clear]
     return trend + season if trend and abs(trend[0].estimate.value) > swing else season + trend
+
+
+def _swing(highest: Effect, lowest: Effect) -> float:
+    if highest.cycle != HOLIDAY:
+        return highest.estimate.value - lowest.estimate.value
+    # A few days a year count as the swing between two halves of it that would explain as much.
+    return max(2 * abs(own.estimate.value) * (own.rows or 0) ** 0.5 for own in (highest, lowest))
 
 
 def _reversal(driver: Driver, quoted: list[Effect], study: Study) -> Reversal | None:

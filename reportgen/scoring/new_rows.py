@@ -14,6 +14,7 @@ from reportgen.spec.variables import UNSEEN
 from reportgen.study.derived import derive
 from reportgen.table import Column, Table, load_table
 from reportgen.table.conversion import scaled
+from reportgen.table.table import assigned
 from reportgen.table.units import header_unit
 
 BEARABLE = 0.35  # share of the predictions' variation that missing columns may hold
@@ -80,7 +81,7 @@ def _with_calendar(model: SavedModel, table: Table) -> Table:
     made = {part.name: part.make(table.frame[time]) for part in lacking}
     return replace(
         table,
-        frame=table.frame.assign(**{name: cells for name, (cells, _) in made.items()}),
+        frame=assigned(table.frame, {name: cells for name, (cells, _) in made.items()}),
         columns=table.columns | {name: column for name, (_, column) in made.items()},
     )
 

@@ -56,6 +56,7 @@ def predict(model: SavedModel, table: Table) -> Predictions:
         _further_error(model, values, marks),
         _ahead(model, complete),
     )
+    known = complete | _as_known(model, table, values)
     linear, low, high = np.empty((3, rows))
     size = max(BLOCK_CELLS // len(recipe.slots), 1000)
     with np.errstate(all="ignore"):
@@ -68,7 +69,12 @@ def predict(model: SavedModel, table: Table) -> Predictions:
             linear[block] += sum(group.of(own[group.column], matrix) for group in fitted.groups)
             linear[block][~np.isfinite(linear[block])] = np.nan
             low[block], high[block] = model.ranges.around(
-                fitted, linear[block], matrix, own, further[block], None if ahead is None else ahead[block]
+                fitted,
+                linear[block],
+                matrix,
+                take(known, block),
+                further[block],
+                None if ahead is None else ahead[block],
             )
         predicted = fitted.predict(linear)
     floor, ceiling = (
@@ -81,6 +87,9 @@ def predict(model: SavedModel, table: Table) -> Predictions:
         )
     blanks = [marked for (mark, _), marked in marks.items() if mark == "blank"]
     marks["cannot be computed", ""] = np.isnan(predicted) & ~np.any(blanks, axis=0)
+    marks["held at the model's limit", ""] = (
+        np.isin(predicted, fitted.limits) & (floor < predicted) & (predicted < ceiling)
+    )
     marks["impossible prediction", ""] = (predicted < floor) | (predicted > ceiling)
     return Predictions(
         values, complete, linear, predicted, low, high, {key: own for key, own in marks.items() if own.any()}
@@ -142,6 +151,19 @@ def _offset(model: SavedModel, table: Table, marks: Marks) -> np.ndarray:
     exposure = read_column(model, table, Variable(model.exposure, "number"))
     marks["blank", model.exposure] = np.isnan(exposure)
     return np.log(np.where(exposure < 0, np.nan, np.maximum(exposure, 1e-300)))
+
+
+def _as_known(model: SavedModel, table: Table, values: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """What a range may depend on, and no estimate stands in for: a row's date and its weight."""
+    known = {name: own for name, own in values.items() if name == model.training.time}
+    if name := model.weights:
+        is_given = table.match(name)
+        known[name] = (
+            read_column(model, table, Variable(name, "number"))
+            if is_given
+            else np.full(len(table.frame), np.nan)
+        )
+    return known
 
 
 def _further_error(model: SavedModel, values: dict[str, np.ndarray], marks: Marks) -> np.ndarray:

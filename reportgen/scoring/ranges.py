@@ -7,13 +7,14 @@ import numpy as np
 from scipy import special
 
 from reportgen.fit import Fit, FittedModel
-from reportgen.scoring.stretches import AnyStretch, learn_stretches
+from reportgen.scoring.stretches import AnyStretch, known_of, learn_stretches
 from reportgen.spec import Values
 from reportgen.spec.variables import root_mean_square
 from reportgen.validate import Accuracy
 
 COVERAGE = 0.95
 FEWEST_MISSES = 60  # with fewer held-out rows, their extremes say less than a bell curve does
+MOST_MISSES = 200_000
 BAND_ROWS, MOST_BANDS = 70, 10
 OWN_SHAPE_ROWS = 300  # a band with this many rows is half trusted on its own quantiles
 
@@ -132,7 +133,8 @@ def _rmse(fit: Fit) -> float:
 def _misses(fit: Fit, model: FittedModel, accuracy: Accuracy, leverage: Leverage) -> Misses:
     study, family = fit.study, model.family
     rows = np.flatnonzero(accuracy.is_held_out)
-    rows = rows[:: 1 + len(rows) // 200_000]
+    if len(rows) > MOST_MISSES:
+        rows = np.random.default_rng(0).choice(rows, MOST_MISSES, replace=False)
     actual, centre = study.actual[rows], accuracy.unseen[rows]
     if family.is_linear and not family.is_additive:  # back to where the correction was made
         grid = np.linspace(fit.rows.linear.min() - 5, fit.rows.linear.max() + 5, 4000)
@@ -150,9 +152,10 @@ def _misses(fit: Fit, model: FittedModel, accuracy: Accuracy, leverage: Leverage
         return (np.bincount(band, np.abs(misses)) + 8 * np.abs(misses).mean()) / (counts + 8) + 1e-300
 
     sd = root_mean_square(misses) if family.is_linear else root_mean_square(misses) / study.target.mean
-    stretches = learn_stretches(fit, rows, np.abs(misses) / np.interp(centre, knots, usual_sizes(misses)))
+    values = known_of(fit, rows)
+    stretches = learn_stretches(fit, values, np.abs(misses) / np.interp(centre, knots, usual_sizes(misses)))
     for stretch in stretches:
-        misses = misses / stretch.of(fit.design.values)[fit.design.positions[rows]]
+        misses = misses / stretch.of(values)
     sizes = usual_sizes(misses)
     is_forward = study.split.kind == "time"
     pooled = _ends(misses / np.interp(centre, knots, sizes), is_forward)

@@ -10,12 +10,13 @@ from scipy import special
 from reportgen.fit import Fit
 from reportgen.fit.absorption import between_variance
 from reportgen.spec import Values, Variable
-from reportgen.spec.transforms import CYCLE_NAMES, position_in_cycle
+from reportgen.spec.basis import take
+from reportgen.spec.seasons import names_in, position_in_cycle
 
 MOST_STRETCHES, BINS, SEEN_ROWS = 2, 8, 20_000
 SURE = 0.01  # p-value, allowing for the number of columns
 VISIBLE = 0.2  # standard deviation of the rows' factors, below which all ranges hold about as well
-SPANS = {"hour": 7, "weekday": 42, "month": 700}  # days of held-out rows that tell a cycle from a bad spell
+SEEN_DAYS = {"hour": 7, "weekday": 42, "month": 700}  # of held-out rows, which tell a cycle from a bad spell
 LARGEST = 4.0  # times the usual miss; one wild row makes no wild segment
 
 
@@ -26,12 +27,13 @@ class Stretch:
     column: str
     knots: np.ndarray | None
     factors: np.ndarray
+    if_unknown: float
 
     def of(self, values: Values) -> np.ndarray:
         column = values[self.column]
         if self.knots is None:
-            return np.append(self.factors, 1)[column]
-        return np.nan_to_num(np.interp(column, self.knots, self.factors), nan=1)
+            return np.append(self.factors, self.if_unknown)[column]
+        return np.nan_to_num(np.interp(column, self.knots, self.factors), nan=self.if_unknown)
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,62 +43,72 @@ class SeasonStretch:
     variable: Variable
     cycle: str
     factors: np.ndarray
+    if_unknown: float
 
     def of(self, values: Values) -> np.ndarray:
         days = values[self.variable.name]
         positions = position_in_cycle(self.variable, np.nan_to_num(days), self.cycle)
-        return np.where(np.isnan(days), 1, self.factors[positions])
+        return np.where(np.isnan(days), self.if_unknown, self.factors[positions])
 
 
 AnyStretch = Stretch | SeasonStretch
 
 
 @dataclass(frozen=True, eq=False)
-class Division:
-    """One way to sort the rows into classes that may miss differently."""
+class Strata:
+    """One way to sort the rows into strata that may miss differently."""
 
     codes: np.ndarray
     count: int
-    with_factors: Callable[[np.ndarray], AnyStretch]
+    with_factors: Callable[[np.ndarray, float], AnyStretch]
 
 
-def learn_stretches(fit: Fit, rows: np.ndarray, sizes: np.ndarray) -> tuple[AnyStretch, ...]:
+def known_of(fit: Fit, rows: np.ndarray) -> Values:
+    """Those rows' columns, and their weight: an average of few cases is missed by more."""
+    study, values = (
+        fit.study,
+        {name: fit.design.values[name][fit.design.positions[rows]] for name in fit.columns},
+    )
+    name = study.column_for("weights")
+    return values | {name: study.weights[rows]} if name and study.weights is not None else values
+
+
+def learn_stretches(fit: Fit, values: Values, sizes: np.ndarray) -> tuple[AnyStretch, ...]:
     """`sizes` are those rows' misses, as shares of the usual miss at their prediction."""
-    some = slice(None, None, 1 + len(rows) // SEEN_ROWS)
-    values = {name: fit.design.values[name][fit.design.positions[rows[some]]] for name in fit.columns}
-    sizes, found, divisions = sizes[some], list[AnyStretch](), list(_divisions(fit, values))
-    rivals = len(divisions)
-    while divisions and len(found) < MOST_STRETCHES and sizes.any():
+    some = np.random.default_rng(0).permutation(len(sizes))[:SEEN_ROWS]  # every nth row may skip a store
+    values = take(values, some)
+    sizes, found, candidates = sizes[some], list[AnyStretch](), list(_stratifications(fit, values))
+    rivals = len(candidates)
+    while candidates and len(found) < MOST_STRETCHES and sizes.any():
         sizes = sizes / sizes.mean()
         held = np.minimum(sizes, LARGEST)
-        p_values = [_p_value(own.codes, held) for own in divisions]
-        best = divisions.pop(int(np.argmin(p_values)))
+        p_values = [_p_value(own.codes, held) for own in candidates]
+        best = candidates.pop(int(np.argmin(p_values)))
         codes, count = best.codes, best.count
         factors = _factors(codes, np.minimum(sizes, LARGEST * _factors(codes, held, count)[codes]), count)
         if min(p_values) * rivals > SURE or factors[codes].std() < VISIBLE:
             break
-        found.append(best.with_factors(factors))
+        # An unknown row may be of any stratum, and the noisy ones decide how far 95% of such rows reach.
+        found.append(best.with_factors(factors, float(np.mean(factors[codes] ** 3) ** (1 / 3))))
         sizes = sizes / found[-1].of(values)
     return tuple(found)
 
 
-def _divisions(fit: Fit, values: Values) -> Iterator[Division]:
+def _stratifications(fit: Fit, values: Values) -> Iterator[Strata]:
     study = fit.study
     for name, column in values.items():
-        variable = fit.recipe.variables[name]
+        variable = fit.recipe.variables.get(name) or Variable(name, "number")
         if name == study.time:
-            for cycle, span in SPANS.items() if variable.kind == "date" else ():
+            for cycle, span in SEEN_DAYS.items() if variable.kind == "date" else ():
                 if np.ptp(column) >= span:
                     positions = position_in_cycle(variable, column, cycle)
-                    yield Division(
-                        positions, len(CYCLE_NAMES[cycle]), partial(SeasonStretch, variable, cycle)
-                    )
+                    yield Strata(positions, len(names_in(cycle)), partial(SeasonStretch, variable, cycle))
         elif not variable.levels:
             codes, knots = _binned(column)
-            yield Division(codes, len(knots), partial(Stretch, name, knots))
+            yield Strata(codes, len(knots), partial(Stretch, name, knots))
         # The misses of a new date, or of a new group, say nothing of a known one.
         elif name != study.each_period and (name, study.split.kind) != (study.group, "group"):
-            yield Division(column.astype(np.intp), len(variable.levels), partial(Stretch, name, None))
+            yield Strata(column.astype(np.intp), len(variable.levels), partial(Stretch, name, None))
 
 
 def _binned(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

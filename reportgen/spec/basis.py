@@ -9,8 +9,9 @@ from math import prod
 import numpy as np
 
 from reportgen.spec.model_spec import ModelSpec
+from reportgen.spec.seasons import names_in
 from reportgen.spec.terms import Part, Term, is_smooth, spell
-from reportgen.spec.transforms import CYCLE_NAMES, Blank, Context, Transform, learn_transform
+from reportgen.spec.transforms import Blank, Context, Transform, learn_transform
 from reportgen.spec.variables import Variable
 
 # Each column's numbers or level codes. A filled column also has its estimates, under `estimates_key`.
@@ -164,7 +165,7 @@ def _values_of(part: Part, values: Values) -> np.ndarray:
 
 def _levels_of(part: Part, variables: Mapping[str, Variable]) -> int:
     return (
-        len(CYCLE_NAMES[str(part.argument)])
+        len(names_in(str(part.argument)))
         if part.function == "season"
         else len(variables[part.column].levels) or 1
     )

@@ -7,7 +7,8 @@ from itertools import product
 from typing import NoReturn
 
 from reportgen.errors import ReportgenError
-from reportgen.spec.terms import COMPARISONS, CYCLES, FUNCTIONS, Part, Term
+from reportgen.spec.seasons import CYCLES, is_window
+from reportgen.spec.terms import COMPARISONS, FUNCTIONS, Part, Term
 from reportgen.spec.transforms import LEARNERS
 from reportgen.table import Table
 
@@ -159,8 +160,8 @@ class _Parser:
     def season(self) -> list[Term]:
         column = self.column()
         self.expect(",")
-        if not (cycle := self.take(*CYCLES)):
-            self.fail(f"a season is one of {', '.join(CYCLES)}")
+        if not (cycle := self.take(*CYCLES, *filter(is_window, self.tokens))):
+            self.fail(f"a season is one of {', '.join(CYCLES)}, or some days of each year, as in dec15_dec24")
         return [(Part(column, "season", argument=cycle),)]
 
     def drift(self) -> list[Term]:

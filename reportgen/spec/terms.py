@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from reportgen.spec.seasons import SMOOTH_CYCLES
+
 FUNCTIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "log": np.log,
     "log10": np.log10,
@@ -15,9 +17,6 @@ FUNCTIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
 }
 COMPARISONS = {">=": np.greater_equal, ">": np.greater, "<=": np.less_equal, "<": np.less, "==": np.equal}
 LOGS = ("log", "log10", "log2")
-COUNTED_CYCLES = ("4", "7", "12", "52")  # of periods that are only numbered
-CYCLES = ("month", "week", "weekday", "hour", "day", *COUNTED_CYCLES)
-SMOOTH_CYCLES = ("week", "52")
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from reportgen.spec.terms import COMPARISONS, COUNTED_CYCLES, FUNCTIONS, SMOOTH_CYCLES, Part
+from reportgen.spec.seasons import SMOOTH_CYCLES, names_in, position_in_cycle
+from reportgen.spec.terms import COMPARISONS, FUNCTIONS, Part
 from reportgen.spec.variables import BLANK, Variable
 
 NEVER = "(never)"
@@ -18,13 +19,6 @@ MEMORY = 0.04  # share of the period over which a passing level fades to a third
 PRODUCT_COLUMNS = 120
 FAR = 3  # times as far from the median as the next value; a skewed tail has no such gap
 WAVE = 0.4  # share of a column's range over which a curve is expected to keep its direction
-CYCLE_NAMES = {
-    "month": ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"),
-    "week": tuple(str(week) for week in range(1, 53)),
-    "weekday": ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"),
-    "hour": tuple(f"{hour}:00" for hour in range(24)),
-    "day": tuple(str(day) for day in (*range(1, 31), "last")),
-} | {cycle: tuple(str(place) for place in range(1, int(cycle) + 1)) for cycle in COUNTED_CYCLES}
 # In a product, Monday to Thursday are alike. The sizes say which differences to expect.
 WEEKENDS = np.array([[0, 0, 0]] * 4 + [[0, 0, 0.6], [1, 0.4, 0], [1, -0.4, 0]])
 Names = tuple[str | None, ...]
@@ -158,24 +152,6 @@ class Curve(Transform):
         return columns.T
 
 
-def position_in_cycle(variable: Variable, days: np.ndarray, cycle: str) -> np.ndarray:
-    if cycle in COUNTED_CYCLES:
-        return (np.round(days).astype(np.int64) - 1) % int(cycle)
-    moments = variable.moments(days)
-    dates = moments.astype("M8[D]")
-    if cycle == "hour":
-        return (moments - dates).astype(np.int64) // 3600
-    if cycle == "month":
-        return dates.astype("M8[M]").astype(np.int64) % 12
-    if cycle == "day":
-        months = dates.astype("M8[M]")
-        return np.where((dates + 1).astype("M8[M]") > months, 30, (dates - months).astype(np.int64))
-    weekday = (dates.astype(np.int64) + 3) % 7
-    thursday = dates + (3 - weekday).astype("m8[D]")  # ISO weeks, which keep holidays in place
-    week = (thursday - thursday.astype("M8[Y]")).astype(np.int64) // 7
-    return weekday if cycle == "weekday" else np.minimum(week, 51)
-
-
 def usual_range(values: np.ndarray) -> tuple[float, float]:
     """The lowest and highest value, apart from a few that lie far beyond all others."""
     ordered = np.sort(values)
@@ -279,7 +255,7 @@ def _period_knots(context: Context) -> np.ndarray:
 
 def _season(context: Context) -> Transform:
     cycle, variable = str(context.part.argument), context.variable
-    names = CYCLE_NAMES[cycle]
+    names = names_in(cycle)
     if cycle in SMOOTH_CYCLES:  # a random walk around the year, so that neighbouring weeks inform each other
         steps = np.eye(len(names)) - np.roll(np.eye(len(names)), 1, axis=0)
         basis = _root(np.linalg.pinv(steps.T @ steps), 12 if context.smooth_partners is not None else 51)

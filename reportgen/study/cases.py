@@ -9,6 +9,7 @@ from reportgen.spec.variables import as_numbers, is_whole
 from reportgen.study.build import dropped_rows
 from reportgen.study.target import event_of, target_of
 from reportgen.table import Table
+from reportgen.table.table import assigned
 
 MOST_CELLS = 50_000_000
 PAIRED = 0.5  # share of rows whose twin has the other outcome; a survey's rows have no twins
@@ -35,7 +36,7 @@ def as_cases(table: Table, settings: Settings) -> Table:
     copies = np.maximum(counts, 1).astype(int)
     copies[dropped_rows(table, settings.drop_rows)] = 1
     rows = np.random.default_rng(settings.seed).permutation(np.repeat(np.arange(len(counts)), copies))
-    frame = table.frame.assign(**{name: np.minimum(counts, 1)}).iloc[rows].reset_index(drop=True)
+    frame = assigned(table.frame, {name: np.minimum(counts, 1)}).iloc[rows].reset_index(drop=True)
     columns = {
         own: replace(
             c,

@@ -12,6 +12,7 @@ import pandas as pd
 from reportgen.spec.variables import as_levels, glance
 from reportgen.study.periods import part_numbers, unit_named
 from reportgen.table import Column, Table, fold, split_items
+from reportgen.table.table import assigned
 
 COMMON_ITEM = 0.02  # share of rows, and never under five, that must list an item for it to get a flag
 MOST_ITEMS = 20
@@ -78,7 +79,7 @@ def derive(table: Table, wanted: Sequence[Derived]) -> Table:
                 MAKERS[derived.kind](table, sources, derived),
             )
             table = replace(
-                table, frame=table.frame.assign(**{name: cells}), columns=table.columns | {name: column}
+                table, frame=assigned(table.frame, {name: cells}), columns=table.columns | {name: column}
             )
     return table
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from reportgen.errors import ReportgenError
 from reportgen.settings import Settings
-from reportgen.spec.transforms import CYCLE_NAMES
+from reportgen.spec.seasons import MONTHS
 from reportgen.spec.variables import YEARS, as_levels, as_numbers, glance, is_whole, level_codes
 from reportgen.study.kinds import words_of
 from reportgen.table import Table
@@ -85,7 +85,7 @@ def part_numbers(cells: pd.Series) -> np.ndarray:
         return as_numbers(cells)
     codes, names = as_levels(cells)
     levels = pd.Series(names, dtype=str)
-    months = levels.str[:3].str.title().map({name: i for i, name in enumerate(CYCLE_NAMES["month"], 1)})
+    months = levels.str[:3].str.title().map({name: i for i, name in enumerate(MONTHS, 1)})
     return months.fillna(levels.str.extract(r"^\D*(\d+)\D*$")[0].astype(float)).to_numpy(float)[codes]
 
 

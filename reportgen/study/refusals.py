@@ -9,7 +9,8 @@ import pandas as pd
 from reportgen.errors import ReportgenError
 from reportgen.spec import ModelSpec, Part, columns_of
 from reportgen.spec.formula import MAX_TERMS, SHAPES
-from reportgen.spec.terms import COMPARISONS, COUNTED_CYCLES, CYCLES, is_smooth
+from reportgen.spec.seasons import COUNTED_CYCLES, CYCLES
+from reportgen.spec.terms import COMPARISONS, is_smooth
 from reportgen.spec.transforms import LEARNERS, Function
 from reportgen.spec.variables import as_numbers
 from reportgen.study.kinds import is_constant

@@ -215,7 +215,10 @@ class Study:
     def training_sample(self) -> "Study":
         """The sample without its test rows, fold after fold. It is all that any choice may see."""
         rows = self.sample[~self.split.is_test[self.sample]]
-        return self.take(rows[np.argsort(self.split.parts[rows], kind="stable")])
+        study = self.take(rows[np.argsort(self.split.parts[rows], kind="stable")])
+        # Only the lowest value stays that of all rows, since it rules scales out.
+        seen = learn(self.target.name, pd.Series(study.actual, dtype=float))
+        return replace(study, target=replace(self.target, high=seen.high, mean=seen.mean, sd=seen.sd))
 
 
 def ranks(values: np.ndarray | pd.Series) -> np.ndarray:

@@ -12,6 +12,7 @@ from reportgen.spec.model_spec import FamilyName
 from reportgen.spec.terms import Part
 from reportgen.spec.variables import as_levels, as_numbers, glance
 from reportgen.table import Table, fold
+from reportgen.table.table import assigned
 
 TWO_VALUES_ROWS = 20  # in fewer rows, a quantity can have just two values by chance
 SAME_AS = {"1": "yes", "true": "yes", "0": "no", "false": "no"}
@@ -95,7 +96,7 @@ def _named_events(given: tuple[str, ...], levels: list[str], target: str) -> lis
 def with_event(table: Table, target: str, event: Event) -> Table:
     """The target as 1 and 0."""
     column = replace(table.columns[target], kind="boolean", unit=None, cell_units=None)
-    frame = table.frame.assign(**{target: event.read(table.frame[target])})
+    frame = assigned(table.frame, {target: event.read(table.frame[target])})
     return replace(table, frame=frame, columns=table.columns | {target: column})
 
 

@@ -20,7 +20,7 @@ from reportgen.errors import ReportgenError
 from reportgen.settings import Settings
 from reportgen.table.load import load_piece, load_table
 from reportgen.table.sampling import Sample
-from reportgen.table.table import Column, Table
+from reportgen.table.table import Column, Table, assigned
 
 T = TypeVar("T")
 HELD_CELLS = 100_000_000  # Parquet with more is streamed
@@ -56,7 +56,7 @@ class ParquetPiece:
             self_destruct=True,
             use_threads=False,
         )
-        return frame[names].assign(**self.keys)
+        return assigned(frame[names], self.keys)
 
 
 @dataclass(frozen=True)

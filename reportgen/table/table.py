@@ -1,9 +1,9 @@
 """A table after reading: typed columns that remember their place in the source."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import pandas as pd
 
@@ -105,3 +105,11 @@ class Table:
         """The columns named, where one entry may list several with commas."""
         parts = [part for name in names for part in ([name] if self.match(name) else name.split(","))]
         return list(dict.fromkeys(self.find(part, option) for part in parts if part.strip()))
+
+
+def assigned(frame: pd.DataFrame, columns: Mapping[str, Any]) -> pd.DataFrame:
+    """As `DataFrame.assign`, which cannot take a column named self."""
+    frame = frame.copy(deep=False)
+    for name, cells in columns.items():
+        frame[name] = cells
+    return frame

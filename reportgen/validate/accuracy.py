@@ -23,21 +23,34 @@ FINE_ROWS, FINE_SLOTS = 2_000, 300  # beyond these, fine folds change little or 
 
 @dataclass(frozen=True)
 class Accuracy:
-    """Arrays are (rows,). A row that no fold is scored on is NaN in `unseen` and `guess`."""
+    """Arrays are (rows,). A row that no fold is scored on is NaN where it would be unseen."""
 
     study: Study
     is_chance: bool
     trained: FittedModel  # the refit on the training rows
     learned: np.ndarray  # its predictions
-    unseen: np.ndarray  # predictions of the refit that did not see the row
-    guess: np.ndarray  # the average of the rows that this refit did see
+    split_unseen: np.ndarray  # predictions of the split's refit that did not see the row
+    split_guess: np.ndarray  # the average of the rows that this refit did see
     optimism: float = 0.0  # share of the folds' squared miss that choosing on them has hidden
     sums: np.ndarray | None = None  # of every row's misses, where the study's own rows are a sample
     finer: Callable[[], "Accuracy"] | None = None  # the same model on fine folds, for a short table
 
     @cached_property
+    def _finest(self) -> "Accuracy":
+        return self.finer() if self.finer else self
+
+    @property
+    def unseen(self) -> np.ndarray:
+        """From the finest folds. All that is said of every row rests on these, so that it agrees."""
+        return self._finest.split_unseen
+
+    @property
+    def guess(self) -> np.ndarray:
+        return self._finest.split_guess
+
+    @cached_property
     def is_held_out(self) -> np.ndarray:
-        return ~np.isnan(self.unseen)
+        return ~np.isnan(self.split_unseen)
 
     @cached_property
     def is_validation(self) -> np.ndarray:
@@ -57,6 +70,8 @@ class Accuracy:
 
     @cached_property
     def overall(self) -> Score:
+        if self.finer:
+            return self._finest.overall
         return self._of_parts(UNSEEN, [part for _, part in self.study.split.refits if part >= 0])
 
     @cached_property
@@ -75,7 +90,7 @@ class Accuracy:
 
     def _of_parts(self, which: int, parts: list[int]) -> Score:
         is_chosen = np.isin(np.arange(self.study.split.count), parts)[self.study.split.parts]
-        score = self.score((self.learned, self.unseen, self.guess)[which], is_chosen)
+        score = self.score((self.learned, self.split_unseen, self.split_guess)[which], is_chosen)
         return score if self.sums is None else with_sums(score, self.sums[which], parts, self.study.target.sd)
 
     @cached_property
@@ -85,11 +100,12 @@ class Accuracy:
 
     @cached_property
     def expected(self) -> Expected:
-        study, rows, folds = self.study, self.is_held_out, self.finer() if self.finer else self
-        actual, predicted = study.actual[rows], folds.unseen[rows]
+        study, rows = self.study, self.is_held_out
+        actual, predicted = study.actual[rows], self.unseen[rows]
         weights = None if study.weights is None else study.weights[rows]
         misses = (actual - predicted) * self.inflation[rows]
         score, sizes = Score.of(actual, actual - misses, weights), np.abs(misses)
+        # The charge for the search is a guess, so it may be off by all of itself.
         error = np.hypot(relative_error(study, rows, sizes), self.optimism / 2)
         if self.sums is not None:  # the search saw so few of these rows that it can have hidden nothing
             error, score = error * (score.rows / self.overall.rows) ** 0.5, self.overall
@@ -102,7 +118,7 @@ class Accuracy:
             mae_low=score.mae / reach,
             mae_high=score.mae * reach,
             percent=None if self.is_chance else in_percent(actual, predicted, sizes, weights),
-            baseline_mae=float(np.average(np.abs(actual - folds.guess[rows]), weights=weights)),
+            baseline_mae=float(np.average(np.abs(actual - self.guess[rows]), weights=weights)),
             optimism=self.optimism,
         )
 
@@ -120,17 +136,21 @@ def assess(fit: Fit, optimism: float = 0.0) -> Accuracy:
         near = 1e-6 * fit.study.target.sd
         learned, unseen = (
             np.where(np.abs(own - fit.study.actual) < near, fit.study.actual, own)
-            for own in (accuracy.learned, accuracy.unseen)
+            for own in (accuracy.learned, accuracy.split_unseen)
         )
-        return replace(accuracy, learned=learned, unseen=unseen)
-    study = fit.study
-    if study.stream:
+        return replace(accuracy, learned=learned, split_unseen=unseen)
+    accuracy = with_fine_folds(accuracy, fit.design, partial(_assess_again, fit))
+    return accuracy if fit.study.stream else replace(accuracy, optimism=optimism)
+
+
+def with_fine_folds(accuracy: Accuracy, design: Design, again: Callable[[Design], Accuracy]) -> Accuracy:
+    """`again` assesses the same model on another split. It only runs when that is needed."""
+    study = design.study
+    is_short = study.size <= FINE_ROWS and len(design.recipe.slots) <= FINE_SLOTS
+    if not (is_short and study.split.has_test) or study.split.kind == "time" or study.stream:
         return accuracy
-    is_short = len(study) <= FINE_ROWS and len(fit.kept) <= FINE_SLOTS
-    if is_short and study.split.has_test and study.split.kind != "time":
-        split = fine_split(len(study), study.groups if study.split.kind == "group" else None)
-        accuracy = replace(accuracy, finer=partial(_assess_again, fit, np.arange(len(study)), split))
-    return replace(accuracy, optimism=optimism)
+    split = fine_split(len(study), study.groups if study.split.kind == "group" else None)
+    return replace(accuracy, finer=partial(again, _on_split(design, split)))
 
 
 def assess_on_split(fit: Fit, kind: str, share: float) -> Accuracy | None:
@@ -139,15 +159,19 @@ def assess_on_split(fit: Fit, kind: str, share: float) -> Accuracy | None:
     if kind == "group" and study.groups is not None:  # in a long table, some of the groups are enough
         places = np.random.default_rng(study.seed).permutation(study.group_count)[study.groups]
         rows = rows[places < max(study.group_count * NEW_GROUP_ROWS // len(study), NEW_GROUPS)]
-    some = study.take(rows)
-    split = choose_split(kind, len(rows), len(fit.kept), some.periods, some.groups, share, study.seed)
-    return _assess_again(fit, rows, split) if split.has_test else None
-
-
-def _assess_again(fit: Fit, rows: np.ndarray, split: Split) -> Accuracy:
-    """On another split, of those rows."""
     design = replace(fit.design, given_scaling=fit.design.scaling).take(rows)
-    design = replace(design, study=replace(design.study, split=split))
+    split = choose_split(
+        kind, len(rows), len(fit.kept), design.study.periods, design.study.groups, share, study.seed
+    )
+    return _assess_again(fit, _on_split(design, split), rows) if split.has_test else None
+
+
+def _on_split(design: Design, split: Split) -> Design:
+    return replace(design, study=replace(design.study, split=split), given_scaling=design.scaling)
+
+
+def _assess_again(fit: Fit, design: Design, rows: np.ndarray | slice = slice(None)) -> Accuracy:
+    """The design has those rows of the fit's, under another split."""
     solver, parts = replace(fit.solver, design=design), moments_by_part(design, fit.model)
     return assess_refits(
         design, lambda learned: solver.refit(union(parts, learned)), fit.rows.unseen_residuals[rows]

@@ -7,7 +7,7 @@ import numpy as np
 from reportgen.spec.variables import root_mean_square
 from reportgen.study import Study
 
-STRETCHES = 30
+SPELLS = 30  # that a period is cut into
 IN_PERCENT = 1.5  # misses that grow this much from low predictions to high ones are better told in percent
 
 
@@ -30,9 +30,9 @@ def relative_error(study: Study, rows: np.ndarray, sizes: np.ndarray) -> float:
     """The standard error of the average of those rows' misses, as a share of it."""
     weights = np.ones(len(sizes)) if study.weights is None else study.weights[rows]
     pulls = weights * sizes / (weights @ sizes or 1) - weights / weights.sum() * sizes.any()
-    # Rows of one stretch of time, or of one group, miss alike, so they count as one.
+    # Rows of one spell of time, or of one group, miss alike, so they count as one.
     if study.split.kind == "time" and study.periods is not None:
-        pulls = np.bincount(study.periods[rows] * STRETCHES // (study.periods.max() + 1), pulls)
+        pulls = np.bincount(study.periods[rows] * SPELLS // (study.periods.max() + 1), pulls)
     elif study.groups is not None:
         pulls = np.bincount(study.groups[rows], pulls)
     return root_mean_square(pulls) * len(pulls) ** 0.5

@@ -20,6 +20,7 @@ def with_y(added, dated=False, **columns):
 PLANTED = {
     "log": (with_y(lambda t: 4 * np.log(t["size"]), size=SIZE), ("log", "size")),
     "curve": (with_y(lambda t: 3 * np.sin(2 * t.a)), ("curve", "a")),
+    "power": (with_y(lambda t: 5 * t["size"] ** 1.7, size=SIZE), ("power", "size")),
     "step": (with_y(lambda t: 6 * (t.age >= 40), age=np.arange(600) * 7 % 50 + 18), ("step", "age")),
     "product": (with_y(lambda t: 2 * t.a * t.b), ("interaction", "a", "b")),
     "by level": (with_y(lambda t: 3 * t.c * (t.region == "south")), ("interaction", "c", "region")),
@@ -104,6 +105,30 @@ def test_the_test_rows_target_changes_no_step(name):
     is_test = (report.rows.split == "test").to_numpy()
     spoiled = analyze(table.assign(y=table.y.mask(is_test, 40 + 9 * table.b**2 * np.exp(table.c))))
     pd.testing.assert_frame_equal(spoiled.steps, report.steps, rtol=1e-6)
+
+
+def test_nor_does_it_move_the_limit_that_the_folds_predictions_are_held_at():
+    table = sound(200).assign(a=lambda t: np.exp(t.a), y=lambda t: np.exp(t.a.clip(0, 3) + 0.2 * noise(200)))
+    report = analyze(table)
+    spoiled = analyze(table.assign(y=table.y.mask(report.rows.split.eq("test").to_numpy(), 50 * table.y)))
+    pd.testing.assert_frame_equal(spoiled.steps, report.steps, rtol=1e-6)
+
+
+def test_an_interaction_among_the_likeliest_rows_of_a_rare_event_is_found():
+    found = 0
+    for seed in range(8):
+        rng = np.random.default_rng(seed)
+        table = pd.DataFrame(rng.normal(size=(1500, 4))).add_prefix("x").assign(flag=rng.random(1500) < 0.1)
+        log_odds = -4 + 3 * table.flag + (0.3 + 1.3 * table.flag) * table.x0
+        table["y"] = log_odds > rng.logistic(size=1500)
+        found += ("interaction", "flag", "x0") in kept(analyze(table))
+    assert found >= 5
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_pair_that_a_larger_one_drowned_is_tried_again(seed):
+    table = sound(4000, seed).assign(d=noise(4000), y=lambda t: t.y + 8 * t.a * t.b + 0.7 * t.c * t.d)
+    assert kept(analyze(table)) == {("interaction", "a", "b"), ("interaction", "c", "d")}
 
 
 def test_nothing_is_built_on_a_leak():

@@ -16,6 +16,10 @@ NOISY = {
     "weekend": (DAYS, lambda t: t.day.dt.day_of_week >= 5),
     "night": (HOURS, lambda t: t.day.dt.hour < 6),
     "stores": (SHOPS, lambda t: t.store < "S010"),
+    "every other hour": (
+        sound(60_000).assign(day=pd.date_range("2020", periods=60_000, freq="h")),
+        lambda t: t.day.dt.hour % 2 == 1,
+    ),
 }
 
 
@@ -34,6 +38,19 @@ def test_noisy_rows_get_a_range_that_holds_and_the_others_a_narrow_one(name, tmp
 def test_even_noise_gives_even_ranges(table):
     widths = _widths(analyze(table).model.predict(table))
     assert np.quantile(widths, 0.95) < 1.35 * np.quantile(widths, 0.05)
+
+
+def test_a_row_of_few_cases_gets_a_wider_range():
+    cases = np.random.default_rng(0).choice([1, 50, 50, 50], 1500)
+    table = sound(1500).assign(cases=cases, y=lambda t: t.y + 8 * noise(1500) / cases**0.5)
+    rows = analyze(table[:1000], weights="cases").model.predict(new := table[1000:])
+    assert new.y.between(rows.prediction_low, rows.prediction_high)[new.cases == 1].mean() > 0.88
+
+
+def test_a_row_without_its_date_may_be_a_noisy_one():
+    table = DAYS.assign(y=DAYS.y + 6 * noise(1500) * (DAYS.day.dt.day_of_week == 5))
+    rows = analyze(table).model.predict(table.assign(day=table.day.where(table.index == 0)))
+    assert table.y.between(rows.prediction_low, rows.prediction_high).mean() > 0.935
 
 
 def _widths(rows):

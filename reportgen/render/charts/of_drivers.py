@@ -121,6 +121,9 @@ class DriverCharts(Captions):
 
     def _season(self, effects: list[Record], column: str) -> Chart:
         cycle = effects[0]["cycle"]
+        names = [self.words.text("cycle.tick", cycle=cycle, name=effect["level"]) for effect in effects]
+        if cycle == "holiday":  # they follow no order that a line could join
+            return self._gaps("levels", names, effects, column)
         value, low, high = (
             self._expected([e["before"] + e["estimate"][end] for e in effects])
             for end in ("value", "low", "high")
@@ -128,7 +131,6 @@ class DriverCharts(Captions):
         chart = self._along(
             "season", [Line(np.arange(len(effects)), value, (low, high))], column, cycle=cycle
         )
-        names = [self.words.text("cycle.tick", cycle=cycle, name=effect["level"]) for effect in effects]
         return replace(chart, x_label=self.words.text(f"cycle.{cycle}"), x_names=names)
 
     def _flag(self, effect: Record, column: str) -> Chart:
