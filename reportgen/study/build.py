@@ -21,11 +21,12 @@ from reportgen.study.derived import (
     derive,
     gaps_between_dates,
     hidden_in_cells,
+    pseudonym,
     pseudonyms,
 )
 from reportgen.study.kinds import DENSE_LEVELS, is_constant, is_constant_within
 from reportgen.study.periods import calendar_columns, carriers_of_time, time_columns
-from reportgen.study.roles import Casting, Role
+from reportgen.study.roles import ROWS_PER_GROUP, Casting, Role
 from reportgen.study.split import MIN_PERIODS, choose_split
 from reportgen.study.streaming import streamed
 from reportgen.study.study import Columns, Study, ranks
@@ -53,6 +54,11 @@ def _of_held_rows(table: Table, settings: Settings, as_typed: bool, like: Study 
         table.find(name, job): Role(job, job)
         for job in ("id", "weights", "exposure")
         if (name := getattr(settings, job))
+    }
+    duties |= {
+        own.name: Role("id", "id")
+        for own in derived
+        if own.kind == "pseudonym" and own.name not in own.sources
     }
     dropped = dropped_rows(table, settings.drop_rows)
     usable = _rows_with_a_target(table, target.column, duties, dropped)
@@ -167,13 +173,15 @@ def _with_derived_columns(
         [settings.formula or "", *settings.features, settings.group or "", settings.focus or ""]
     ).casefold()
     is_id_alone = not re.search(
-        rf"(?<!\w){re.escape((settings.id or '').strip().casefold())}(?!\w)", in_model
+        rf"(?<!\w)(?<!each ){re.escape((settings.id or '').strip().casefold())}(?!\w)", in_model
     )
     spared = [target, table.match(settings.id or "") if is_id_alone else None, *parts]
     time = date_from(parts).name if len(parts) > 1 else next(iter(parts), None)
     derived = pseudonyms(table, spared) + [date_from(parts)] * (len(parts) > 1)
-    table = derive(table, derived)
     excluded = {table.match(part) for entry in settings.exclude for part in (entry, *entry.split(","))}
+    if is_id_alone and (named_id := table.match(settings.id or "")) and named_id not in excluded:
+        derived += _people_behind(table, named_id)
+    table = derive(table, derived)
     others = [name for name in table.columns if name not in {*spared, *excluded, time}]
     hidden = hidden_in_cells(table, others) + gaps_between_dates(table, others, time)
     if settings.group == ALIKE or (settings.refines and not (time or settings.group or table.partitions)):
@@ -187,6 +195,14 @@ def _with_derived_columns(
         if settings.refines or own.name in named or (own.kind == "unit" and not settings.features)
     ]
     return derive(table, hidden + reserve), derived + hidden + reserve, time
+
+
+def _people_behind(table: Table, name: str) -> list[Derived]:
+    """Names that repeat may be a confounder, so a copy of them that names no one can be the group."""
+    if not table.columns[name].is_personal or (copy := f"each {name}") in table.columns:
+        return []
+    repeats = table.frame[name].nunique() <= table.frame[name].count() / ROWS_PER_GROUP
+    return [pseudonym(table, name, copy)] * bool(repeats)
 
 
 def _id_to_group_by(table: Table, settings: Settings) -> str | None:

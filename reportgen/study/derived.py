@@ -35,9 +35,13 @@ def date_from(parts: Sequence[str]) -> Derived:
 
 def pseudonyms(table: Table, spared: Sequence[str | None]) -> list[Derived]:
     """Each takes its source's place, so that no later stage can show who a row is about."""
-    salt = hashlib.sha256(f"salt {table.source.checksum}".encode()).hexdigest()[:32]
     personal = [name for name, column in table.columns.items() if column.is_personal and name not in spared]
-    return [Derived(name, "pseudonym", (name,), (salt,)) for name in personal]
+    return [pseudonym(table, name, name) for name in personal]
+
+
+def pseudonym(table: Table, source: str, name: str) -> Derived:
+    salt = hashlib.sha256(f"salt {table.source.checksum}".encode()).hexdigest()[:32]
+    return Derived(name, "pseudonym", (source,), (salt,))
 
 
 def hidden_in_cells(table: Table, names: Sequence[str]) -> list[Derived]:
@@ -150,7 +154,7 @@ def _pseudonym(table: Table, sources: list[str], derived: Derived) -> tuple[pd.C
     hashes = [hashlib.blake2b(fold(name).encode(), key=key, digest_size=6).hexdigest() for name in names[:-1]]
     merged, levels = pd.factorize(pd.Index(hashes, dtype=str), sort=True)
     cells = pd.Categorical.from_codes(np.append(merged, -1)[codes], "#" + levels)
-    return cells, Column(source.name, "text", source.blanks, label=source.label, is_personal=True)
+    return cells, Column(derived.name, "text", source.blanks, label=source.label, is_personal=True)
 
 
 MAKERS: dict[str, Callable] = {

@@ -225,8 +225,9 @@ class Casting:
         return Role("predictor", "code" if name in self.codes else "number")
 
     def _is_open_id(self, name: str) -> bool:
-        """An id that repeats names a group. People's names stay out of the model file, so theirs cannot."""
-        return self.duties[name].role == "id" and not self.table.columns[name].is_personal
+        """An id that repeats names a group. People's names stay out of the model file, but a hash may."""
+        is_hashed = any(own.name == name and own.kind == "pseudonym" for own in self.derived)
+        return self.duties[name].role == "id" and (is_hashed or not self.table.columns[name].is_personal)
 
     def _is_retyped(self, name: str) -> bool:
         """In ". - x + I(x > 3)" the line goes, and the column stays."""

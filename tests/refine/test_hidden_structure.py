@@ -277,3 +277,19 @@ def test_a_dated_table_whose_target_belongs_to_the_group_has_no_own_trends():
     table = trends_of_their_own(np.random.default_rng(0))
     report = reportgen.analyze(table.assign(y=table.groupby("store").y.transform("mean")), "y")
     assert report.results.data.group == "store" and "drift" not in report.results.model.formula
+
+
+def test_naming_the_rows_by_person_does_not_lose_the_people_as_groups(tmp_path):
+    first, last = (
+        ["Anna", "Ben", "Carla", "David", "Emma", "Felix", "Greta", "Hugo", "Ines", "Jonas"],
+        ["Smith", "Jones", "Brown", "Miller", "Davis", "Wilson"],
+    )
+    table = panel().assign(name=np.repeat([f"{a} {b}" for a in first for b in last], 8)).drop(columns="store")
+    report = reportgen.analyze(table, "y", id="name")
+    assert_effect(report, {"price": "+1"}, -2, within=0.2)
+    path = report.model.save(tmp_path / "model.json")
+    assert "Smith" not in path.read_text() and report.rows.id.iloc[0] == "Anna Smith"
+    rows = reportgen.load_model(path).predict(table)
+    assert (rows.prediction - table.y).abs().mean() < 1
+    typed = reportgen.analyze(table, id="name", **report.results.refinement.options)
+    np.testing.assert_allclose(typed.coefficients.estimate, report.coefficients.estimate)
