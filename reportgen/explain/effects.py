@@ -10,7 +10,7 @@ from reportgen.explain.contrasts import Contrast, Move, Population, Scenario
 from reportgen.fit import Estimate, Fit
 from reportgen.fit.absorption import between_variance
 from reportgen.fit.qr import solve_normal
-from reportgen.spec import Term, Variable, columns_of
+from reportgen.spec import Part, Term, Variable, columns_of
 from reportgen.spec.seasons import HOLIDAY, is_window, names_in, position_in_cycle
 from reportgen.spec.terms import LOGS, is_smooth
 from reportgen.spec.variables import OTHER, RARE_ROWS, UNSEEN
@@ -121,12 +121,10 @@ class Effects:
             return [Question([Move(column, "set", 1)], [Move(column, "set", 0)], words)]
         terms, step = self.recipe.terms_with(column), round_step(variable)
         parts = [part for term in terms for part in term if part.column == column]
+        trend = [term for term in terms if all(part.function != "season" for part in term)]
         if form == "time" and is_smooth(tuple(parts)):
-            return self._span_of_time(
-                variable, [t for t in terms if t[0].function != "season"]
-            ) + self._seasons(variable, terms)
+            return self._span_of_time(variable, trend) + self._seasons(variable, terms)
         if variable.kind == "date" or any(part.function == "season" for part in parts):
-            trend = [term for term in terms if all(part.function != "season" for part in term)]
             unit = "days" if variable.kind == "date" else "step"
             days = Question([Move(column, "add", step, trend)], [], {"change": unit, "step": step})
             return [days] * bool(trend) + self._seasons(variable, terms)
@@ -270,25 +268,47 @@ class Effects:
 
     def _span_of_time(self, variable: Variable, trend: list[Term]) -> list[Question]:
         first, last = (Move(variable.name, "set", day, trend) for day in (variable.low, variable.high))
-        return [Question([last], [first], {"change": "span", "start": variable.low, "end": variable.high})]
+        words = {"change": "span", "start": variable.low, "end": variable.high}
+        return [Question([last], [first], words)] * bool(trend)
 
     def _seasons(self, variable: Variable, terms: list[Term]) -> list[Question]:
         days, questions = np.unique(self.known_values(variable.name)), []
-        for part in dict.fromkeys(p for term in terms for p in term if p.function == "season"):
+        parts = list(dict.fromkeys(p for term in terms for p in term if p.function == "season"))
+        windows = [part for part in parts if is_window(str(part.argument))]
+        for part in (part for part in parts if part not in windows):
             cycle, own = str(part.argument), [term for term in terms if part in term]
             positions, first = np.unique(position_in_cycle(variable, days, cycle), return_index=True)
-            for position, day in zip(positions, days[first], strict=True):
-                words: dict[str, Any] = {
-                    "change": "season",
-                    "cycle": cycle,
-                    "level": names_in(cycle)[position],
-                }
-                if is_window(cycle):  # the windows are told together, and the days outside them not at all
-                    share = float(position_in_cycle(variable, days, cycle).mean())
-                    words |= {"cycle": HOLIDAY, "level": cycle, "rows": share}
-                if position or not is_window(cycle):
-                    questions.append(Question([Move(variable.name, "set", day, own)], [], words))
-        return questions
+            questions += [
+                Question(
+                    [Move(variable.name, "set", days[i], own)],
+                    [],
+                    {"change": "season", "cycle": cycle, "level": names_in(cycle)[position]},
+                )
+                for position, i in zip(positions, first, strict=True)
+            ]
+        return questions + _holidays(variable, days, windows, terms)
+
+
+def _holidays(variable: Variable, days: np.ndarray, windows: list[Part], terms: list[Term]) -> list[Question]:
+    """Windows may overlap, so all of them follow each one's most ordinary day."""
+    own = [term for term in terms if set(term) & set(windows)]
+    inside = np.array([position_in_cycle(variable, days, str(part.argument)) for part in windows])
+    return [
+        Question(
+            [
+                Move(
+                    variable.name,
+                    "set",
+                    days[np.argmax(flags * (2 * len(windows) - inside.sum(axis=0)))],
+                    own,
+                )
+            ],
+            [],
+            {"change": "season", "cycle": HOLIDAY, "level": part.argument, "rows": float(flags.mean())},
+        )
+        for part, flags in zip(windows, inside, strict=True)
+        if flags.any()
+    ]
 
 
 def as_effect(contrast: Contrast, **words: Any) -> Effect:

@@ -54,7 +54,9 @@ def steadiness(
             for own in periods.segments
             if own.effect and periods.p_value is not None
         ]
-    if plain and plain is not fit and (found := change.effect(plain)):
+    # A fit that lacks the season differs because it is confounded, which casts no doubt on this one.
+    has_season = any(part.function == "season" for term in fit.spec.terms for part in term)
+    if plain and plain is not fit and not has_season and (found := change.effect(plain)):
         variants.append(Variant("plain", found, is_close(found)))
     variants = [variant for variant in variants if variant.effect.relative or not in_percent]
     values = [main.value, *(figure_of(variant.effect, in_percent).value for variant in variants)]

@@ -1,5 +1,6 @@
 """Days that stand out in every year, such as those before Christmas. A smooth season blurs their edges."""
 
+from collections.abc import Callable
 from copy import copy
 
 import numpy as np
@@ -8,15 +9,17 @@ import pandas as pd
 from reportgen.fit.moments import add_by_code
 from reportgen.fit.qr import cholesky, inverse_of
 from reportgen.refine.bench import Bench
+from reportgen.refine.confounders import Shift, influence_of
 from reportgen.refine.shapes import trends
 from reportgen.spec import Edit, Part
-from reportgen.spec.seasons import DAYS_OF_YEAR, day_of_year, position_in_cycle, window
+from reportgen.spec.seasons import DAYS_OF_YEAR, day_of_year, ends_of, position_in_cycle, window
 
 YEAR = len(DAYS_OF_YEAR)
 LONGEST, MOST = 31, 4  # days of a window, and windows
 HARMONICS = 4  # of the smooth season that a window must stand out from
 SURE = 5.0  # standard errors; some ten thousand windows are tried
 VISIBLE = 0.005  # share of the squared miss
+DOMINANT = 0.3  # likewise; so large a window bends the smooth season, and all the others stand out
 AGAIN = 0.4  # of its strongest year's effect, which the other years must show
 
 
@@ -26,14 +29,24 @@ def holidays(bench: Bench, time: str, seasons: list[Edit]) -> list[Edit]:
     dates = np.unique(np.floor(days[~np.isnan(days)]))
     if variable.kind != "date" or len(dates) <= YEAR or np.median(np.diff(dates)) > 1:
         return []
-    bench, found = copy(bench), list[str]()
+    scout, found = copy(bench), list[str]()
     short = [edit for edit in seasons if edit.added[0][0].argument in ("hour", "weekday")]
     for edit in short + trends(bench, time)[:1]:
-        bench.accept(bench.trial(edit))
-    calendar = Calendar(bench, time)
-    while len(found) < MOST and (cycle := calendar.plainest_window(found)):
+        scout.accept(scout.trial(edit))
+
+    def edit_of(cycle: str) -> Edit:
+        return Edit("season", (time,), ((Part(time, "season", argument=cycle),),))
+
+    def is_confounder(cycle: str) -> bool:
+        return influence_of(bench, bench.trial(edit_of(cycle))).shift >= Shift.SURELY_MOVES
+
+    calendar = Calendar(scout, time)
+    while len(found) < MOST and (cycle := calendar.plainest_window(found, is_confounder)):
         found.append(cycle)
-    return [Edit("season", (time,), ((Part(time, "season", argument=cycle),),)) for cycle in found]
+    for cycle in found[:-1]:  # the days beside a large holiday stand out too, until it is found
+        if not calendar.stands_out(cycle, [other for other in found if other != cycle]):
+            found.remove(cycle)
+    return list(map(edit_of, found))
 
 
 class Calendar:
@@ -46,7 +59,8 @@ class Calendar:
         angles = np.outer(self.places, np.arange(1, HARMONICS + 1)) * (2 * np.pi / YEAR)
         self.smooth = np.hstack([np.sin(angles), np.cos(angles)])
 
-    def plainest_window(self, found: list[str]) -> str | None:
+    def plainest_window(self, found: list[str], is_confounder: Callable[[str], bool]) -> str | None:
+        """One that these rows hold in a single year may never come back, so it must be a confounder."""
         # Beside a level for each month, a holiday and the rest of its month cannot be told apart.
         # Without those levels, any month or payday looks like a holiday. So a window must show both ways.
         scores, misses = self._scores(found)
@@ -56,12 +70,17 @@ class Calendar:
         while sizes.any():
             further, first = map(int, np.unravel_index(np.argmax(sizes), sizes.shape))
             cycle = window(first, (first + further) % YEAR)
-            if cycle not in found and self._recurs(cycle, misses * np.sign(scores[further, first])):
+            recurs = self._recurs(cycle, misses * np.sign(scores[further, first]))
+            if cycle not in found and (is_confounder(cycle) if recurs is None else recurs):
                 return cycle
             # One bad spell must not hide a true holiday, so every window that touches it is passed over.
             since = (first + further - np.arange(YEAR)) % YEAR
             sizes[since <= further + np.arange(LONGEST)[:, None]] = 0
         return None
+
+    def stands_out(self, cycle: str, others: list[str]) -> bool:
+        first, last = ends_of(cycle)
+        return bool(self._scores(others)[0][(last - first) % YEAR, first])
 
     def _scores(self, cycles: list[str]) -> tuple[np.ndarray, np.ndarray]:
         """Beside the smooth season and those cycles: the t of each window's flag, and each row's pull.
@@ -88,9 +107,8 @@ class Calendar:
         scores = pulls / np.sqrt(noise) / np.sqrt(np.maximum(left, 0.01 * sizes + 1e-9 * self.weights.mean()))
         # Neighbouring days, and the rows of one day, miss alike. The other windows show by how much.
         usual = np.maximum(1.48 * np.median(np.abs(scores), axis=1, keepdims=True), 1)
-        return scores * (np.abs(scores) > SURE * usual * self._noisiness(residuals)), residuals * np.sqrt(
-            self.weights
-        )
+        is_sure = np.abs(scores) > SURE * usual * self._noisiness(residuals)
+        return scores * (is_sure | (scores**2 > DOMINANT * bench.spare)), residuals * np.sqrt(self.weights)
 
     def _noisiness(self, residuals: np.ndarray) -> np.ndarray:
         """(days of the year,): how much larger the misses are than usual in the months around."""
@@ -98,12 +116,14 @@ class Calendar:
         around = sizes[(np.arange(YEAR)[:, None] + np.arange(-LONGEST, 2 * LONGEST)) % YEAR]
         return np.fmax(pd.DataFrame(around).median(axis=1).to_numpy() / (np.nanmedian(sizes) or 1), 1)
 
-    def _recurs(self, cycle: str, pulls: np.ndarray) -> bool:
-        """Whether the window's usual day, in its other years, bears out its strongest year."""
+    def _recurs(self, cycle: str, pulls: np.ndarray) -> bool | None:
+        """Whether the window's other years bear out its strongest. None if it has no other."""
         inside = (position_in_cycle(self.variable, self.days, cycle) == 1) & (self.weights > 0)
         rows = pd.DataFrame({"pulls": pulls, "weights": self.weights})[inside]
         by_day = rows.groupby(np.floor(self.days[inside])).sum()
         years = (by_day.pulls / by_day.weights).groupby(
             np.round((by_day.index - by_day.index.min()) / 365.25)
         )
+        if len(years) < 2:
+            return None
         return bool(years.median().drop(years.mean().idxmax()).mean() > AGAIN * years.mean().max())

@@ -104,16 +104,18 @@ def _stratifications(fit: Fit, values: Values) -> Iterator[Strata]:
                     positions = position_in_cycle(variable, column, cycle)
                     yield Strata(positions, len(names_in(cycle)), partial(SeasonStretch, variable, cycle))
         elif not variable.levels:
-            codes, knots = _binned(column)
+            codes, knots = _binned(column, by_doubling=name not in fit.recipe.variables)
             yield Strata(codes, len(knots), partial(Stretch, name, knots))
         # The misses of a new date, or of a new group, say nothing of a known one.
         elif name != study.each_period and (name, study.split.kind) != (study.group, "group"):
             yield Strata(column.astype(np.intp), len(variable.levels), partial(Stretch, name, None))
 
 
-def _binned(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    codes = np.searchsorted(np.sort(values)[np.arange(1, BINS) * len(values) // BINS], values)
-    codes = (np.cumsum(np.bincount(codes) > 0) - 1)[codes]
+def _binned(values: np.ndarray, by_doubling: bool) -> tuple[np.ndarray, np.ndarray]:
+    """Into equal shares of the rows, or for weights, whose few lightest matter most, by each doubling."""
+    edges = np.sort(values)[np.arange(1, BINS) * len(values) // BINS]
+    codes = np.floor(np.log2(values)) if by_doubling else np.searchsorted(edges, values)
+    codes = np.unique(codes, return_inverse=True)[1]
     return codes, np.bincount(codes, values) / np.bincount(codes)
 
 

@@ -27,6 +27,11 @@ def window(first: int, last: int) -> str:
     return f"{DAYS_OF_YEAR[first]}_{DAYS_OF_YEAR[last]}"
 
 
+def ends_of(cycle: str) -> list[int]:
+    """A window's first and last day."""
+    return [DAYS_OF_YEAR.index(day) for day in cycle.split("_")]
+
+
 def is_window(cycle: str) -> bool:
     first, _, last = cycle.partition("_")
     return first in DAYS_OF_YEAR and last in DAYS_OF_YEAR
@@ -47,7 +52,7 @@ def position_in_cycle(variable: Variable, days: np.ndarray, cycle: str) -> np.nd
     if cycle in COUNTED_CYCLES:
         return (np.round(days).astype(np.int64) - 1) % int(cycle)
     if is_window(cycle):
-        first, last = map(DAYS_OF_YEAR.index, cycle.split("_"))
+        first, last = ends_of(cycle)
         return 1 * (
             (day_of_year(variable, days) - first) % len(DAYS_OF_YEAR) <= (last - first) % len(DAYS_OF_YEAR)
         )

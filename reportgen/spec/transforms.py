@@ -263,7 +263,9 @@ def _season(context: Context) -> Transform:
     if cycle == "weekday" and context.smooth_partners is not None:
         return Season(variable, cycle, WEEKENDS, ("weekend", "Sat-Sun", "Fri"))
     counts = np.bincount(position_in_cycle(variable, context.values, cycle), minlength=len(names))
-    seen = np.flatnonzero(counts)[int(context.has_reference and context.smooth_partners is None) :]
+    seen = np.flatnonzero(counts)
+    # A lone position keeps its column, which the fit then drops as constant.
+    seen = seen[1:] if context.has_reference and context.smooth_partners is None and len(seen) > 1 else seen
     basis = np.where(counts[:, None] > 0, np.eye(len(names)), counts / counts.sum())
     return Season(variable, cycle, basis[:, seen], tuple(names[i] for i in seen))
 

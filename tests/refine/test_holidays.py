@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import reportgen
-from planted import assert_effect
+from planted import assert_effect, driver
 from samples import analyze, first_page, noise
 
 DAYS = pd.date_range("2021-01-01", periods=1095)
@@ -28,21 +28,42 @@ def windows(report):
         (8 * (DATE == 214) + SUMMER, {"feb14_feb14"}),
         (-6 * ((DATE >= 1227) | (DATE <= 103)), {"dec27_jan3"}),
         (8 * (DATE == 704) + 6 * ADVENT, {"jul4_jul4", "dec15_dec24"}),
+        (-90 * ((DATE >= 801) & (DATE <= 821)), {"aug1_aug21"}),
         (8 * SUMMER, set()),
         (3 * noise(13)[DAYS.month], set()),
         (4 * (DAYS.day <= 2), set()),
         (10 * (DAYS == "2022-03-03"), set()),
     ],
-    ids=["one day", "new year", "two", "smooth", "months", "paydays", "once"],
+    ids=["one day", "new year", "two", "shutdown", "smooth", "months", "paydays", "once"],
 )
 def test_only_a_holiday_is_taken_for_one(pattern, expected):
     assert windows(analyze(daily(pattern))) == expected
 
 
-def test_promotions_before_christmas_get_no_credit_for_it():
+@pytest.mark.parametrize("days", [1095, 730], ids=["three years", "two"])
+def test_promotions_before_christmas_get_no_credit_for_it(days):
     promoted = 1 * (np.random.default_rng(0).random(1095) < 0.05 + 0.8 * ADVENT)
-    report = analyze(daily(10 * ADVENT, promoted=promoted))
-    assert_effect(report, {"promoted": 1}, 0, within=0.3, against={"promoted": 0})
+    report = analyze(daily(10 * ADVENT + 2 * promoted, promoted=promoted)[:days], focus="promoted")
+    assert_effect(report, {"promoted": 1}, 2, within=0.4, against={"promoted": 0})
+    assert report.results.focus.steadiness.holds
+
+
+def test_a_holiday_inside_another_is_told_against_the_average():
+    formula = "y ~ season(day, dec12_dec31) + season(day, dec24_dec25)"
+    report = analyze(daily(80 * (DATE >= 1212) - 40 * np.isin(DATE, [1224, 1225])), formula=formula)
+    found = {effect.level: effect.estimate.value for effect in driver(report, "day").effects}
+    assert found == pytest.approx({"dec12_dec31": 76, "dec24_dec25": 36}, abs=1)
+
+
+def test_a_holiday_for_each_store_is_no_trend():
+    table = daily(20 * (DATE <= 103), store=np.where(noise(1095, 2) > 0, "north", "south"))
+    effects = driver(analyze(table, formula="y ~ store * season(day, jan1_jan3)"), "day").effects
+    assert [effect.change for effect in effects] == ["season"]
+
+
+def test_a_holiday_that_the_rows_lack_has_no_effect():
+    report = analyze(daily(0)[:300], formula="y ~ x + season(day, dec15_dec24)")
+    assert list(report.coefficients.index) == ["Intercept", "x"]
 
 
 @pytest.mark.parametrize(
