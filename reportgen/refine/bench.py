@@ -16,6 +16,7 @@ from reportgen.refine.folds import STEADYING, Extension, Folds, Solved
 from reportgen.spec import Edit, ModelSpec, Term, columns_of
 from reportgen.spec.basis import Basis, blank_term, estimates_key
 from reportgen.study import Study
+from reportgen.study.kinds import is_constant_within
 from reportgen.validate import Score
 
 LEVEL_FORGIVEN = 0.5  # share of a forward fold's average miss that is put down to luck
@@ -74,6 +75,8 @@ class Bench:
         self._alike = study.groups if study.split.kind == "group" else None
         ridges = solver.absorption.ridges if solver.absorption else ()
         self.groups = [(block.values[name], ridge) for name, ridge in zip(spec.absorbed, ridges, strict=True)]
+        # Where each level lies in one part, as a date does, no fold learns anything of those it is scored on.
+        self._knows_no_level = all(is_constant_within(study.split.parts, codes) for codes, _ in self.groups)
         place = {slot: i for i, slot in enumerate(solver.kept)}
         self.spans = {
             term: [place[slot] for slot in range(span.start, span.stop) if slot in place]
@@ -267,7 +270,7 @@ class Bench:
             self.groups + (further or []),
             self.folds,
         )
-        if not groups:
+        if not further and self._knows_no_level:
             return self._unscaled(folds.fitted(beta, self.raw, new), folds.rows)
         width = self.raw.shape[1]
         each = beta[:-1, :width] @ self.raw.T + beta[:-1, width:] @ new.T
