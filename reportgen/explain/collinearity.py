@@ -6,8 +6,8 @@ from itertools import pairwise
 import numpy as np
 from scipy.linalg import lapack, solve_triangular
 
-from reportgen.explain.contrasts import Move
-from reportgen.explain.effects import Effect, Effects, Question, round_step
+from reportgen.explain.contrasts import Move, Question
+from reportgen.explain.effects import Effect, Effects, round_step
 from reportgen.fit import Estimate
 from reportgen.fit.fit import CLEAR
 from reportgen.fit.qr import cholesky, triangle

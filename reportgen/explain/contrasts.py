@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from operator import add
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -42,6 +42,15 @@ class Move:
 
 Scenario = Sequence[Move]
 Factors = dict[Term, list[np.ndarray]]  # the columns of each part of some terms
+
+
+@dataclass(frozen=True)
+class Question:
+    """Two scenarios, and how the change between them is described."""
+
+    after: Scenario
+    before: Scenario
+    words: dict[str, Any]
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ from typing import Literal
 
 import numpy as np
 
-from reportgen.explain.contrasts import Move
-from reportgen.explain.effects import Effect, Effects, Question, rounded_within
+from reportgen.explain.contrasts import Move, Question
+from reportgen.explain.effects import Effect, Effects, rounded_within
 from reportgen.spec.terms import COMPARISONS
 
 POINTS = 21

@@ -6,12 +6,12 @@ from typing import Any, Literal
 
 import numpy as np
 
-from reportgen.explain.contrasts import Contrast, Move, Population, Scenario
+from reportgen.explain.contrasts import Contrast, Move, Population, Question, Scenario
+from reportgen.explain.time_questions import seasons, span_of_time
 from reportgen.fit import Estimate, Fit
 from reportgen.fit.absorption import between_variance
 from reportgen.fit.qr import solve_normal
-from reportgen.spec import Part, Term, Variable, columns_of
-from reportgen.spec.seasons import HOLIDAY, is_window, names_in, position_in_cycle
+from reportgen.spec import Variable, columns_of
 from reportgen.spec.terms import LOGS, is_smooth
 from reportgen.spec.variables import OTHER, RARE_ROWS, UNSEEN
 
@@ -43,15 +43,6 @@ class Effect:
     raw: float | None = None  # the same difference between the rows as they are, allowing for nothing
     partner: str | None = None  # the column that it interacts with
     partner_value: float | str | None = None
-
-
-@dataclass(frozen=True)
-class Question:
-    """Two scenarios, and how the change between them is described."""
-
-    after: Scenario
-    before: Scenario
-    words: dict[str, Any]
 
 
 class Effects:
@@ -123,11 +114,11 @@ class Effects:
         parts = [part for term in terms for part in term if part.column == column]
         trend = [term for term in terms if all(part.function != "season" for part in term)]
         if form == "time" and is_smooth(tuple(parts)):
-            return self._span_of_time(variable, trend) + self._seasons(variable, terms)
+            return span_of_time(variable, trend) + seasons(variable, self.known_values(column), terms)
         if variable.kind == "date" or any(part.function == "season" for part in parts):
             unit = "days" if variable.kind == "date" else "step"
             days = Question([Move(column, "add", step, trend)], [], {"change": unit, "step": step})
-            return [days] * bool(trend) + self._seasons(variable, terms)
+            return [days] * bool(trend) + seasons(variable, self.known_values(column), terms)
         mains = [term[0] for term in terms if len(term) == 1] or parts
         if all(part.function in LOGS and part.power == 1 for part in mains):
             words = {"change": "percent", "step": PERCENT_STEP}
@@ -265,50 +256,6 @@ class Effects:
         actual, weights = self.study.rates
         sizes = np.bincount(codes, weights, count)
         return (np.bincount(codes, weights * actual, count) / np.where(sizes > 0, sizes, np.nan)).tolist()
-
-    def _span_of_time(self, variable: Variable, trend: list[Term]) -> list[Question]:
-        first, last = (Move(variable.name, "set", day, trend) for day in (variable.low, variable.high))
-        words = {"change": "span", "start": variable.low, "end": variable.high}
-        return [Question([last], [first], words)] * bool(trend)
-
-    def _seasons(self, variable: Variable, terms: list[Term]) -> list[Question]:
-        days, questions = np.unique(self.known_values(variable.name)), []
-        parts = list(dict.fromkeys(p for term in terms for p in term if p.function == "season"))
-        windows = [part for part in parts if is_window(str(part.argument))]
-        for part in (part for part in parts if part not in windows):
-            cycle, own = str(part.argument), [term for term in terms if part in term]
-            positions, first = np.unique(position_in_cycle(variable, days, cycle), return_index=True)
-            questions += [
-                Question(
-                    [Move(variable.name, "set", days[i], own)],
-                    [],
-                    {"change": "season", "cycle": cycle, "level": names_in(cycle)[position]},
-                )
-                for position, i in zip(positions, first, strict=True)
-            ]
-        return questions + _holidays(variable, days, windows, terms)
-
-
-def _holidays(variable: Variable, days: np.ndarray, windows: list[Part], terms: list[Term]) -> list[Question]:
-    """Windows may overlap, so all of them follow each one's most ordinary day."""
-    own = [term for term in terms if set(term) & set(windows)]
-    inside = np.array([position_in_cycle(variable, days, str(part.argument)) for part in windows])
-    return [
-        Question(
-            [
-                Move(
-                    variable.name,
-                    "set",
-                    days[np.argmax(flags * (2 * len(windows) - inside.sum(axis=0)))],
-                    own,
-                )
-            ],
-            [],
-            {"change": "season", "cycle": HOLIDAY, "level": part.argument, "rows": float(flags.mean())},
-        )
-        for part, flags in zip(windows, inside, strict=True)
-        if flags.any()
-    ]
 
 
 def as_effect(contrast: Contrast, **words: Any) -> Effect:

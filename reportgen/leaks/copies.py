@@ -28,8 +28,14 @@ from reportgen.leaks.ordering import CONCORDANCE, concordance, find_chain
 from reportgen.leaks.pairs import Pair
 from reportgen.leaks.timelines import Timeline
 
-SHAPES = [("rescaled", np.positive), ("log", np.log), ("log", np.log1p), ("monotone", np.exp)]
-SHAPES += [("monotone", np.square), ("monotone", np.sqrt)]
+SHAPES = [
+    ("rescaled", np.positive),
+    ("log", np.log),
+    ("log", np.log1p),
+    ("monotone", np.exp),
+    ("monotone", np.square),
+    ("monotone", np.sqrt),
+]
 FEWEST_LEVELS = 5  # fewer distinct values can fall on a line by design
 ORDER_LEVELS = 12  # with fewer distinct values, a column that keeps the order is a band
 ORDER_ROWS = 30  # a smaller honest table can keep the order perfectly

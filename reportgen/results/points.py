@@ -6,9 +6,9 @@ from typing import Literal
 import numpy as np
 
 from reportgen.explain import Driver
-from reportgen.explain.contrasts import Move
+from reportgen.explain.contrasts import Move, Question
 from reportgen.explain.curves import Shape
-from reportgen.explain.effects import Effect, Effects, Question
+from reportgen.explain.effects import Effect, Effects
 from reportgen.spec.seasons import HOLIDAY
 from reportgen.spec.variables import BLANK, OTHER
 from reportgen.study import Study

@@ -65,10 +65,7 @@ class Strata:
 
 def known_of(fit: Fit, rows: np.ndarray) -> Values:
     """Those rows' columns, and their weight: an average of few cases is missed by more."""
-    study, values = (
-        fit.study,
-        {name: fit.design.values[name][fit.design.positions[rows]] for name in fit.columns},
-    )
+    study, values = fit.study, {name: fit.design.column(name)[rows] for name in fit.columns}
     name = study.column_for("weights")
     return values | {name: study.weights[rows]} if name and study.weights is not None else values
 
